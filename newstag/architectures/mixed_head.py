@@ -1,0 +1,68 @@
+"""One linear layer over n-grams and dense features, with its penalty cross-validated."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from newstag.architectures.base import Examples, Job
+from newstag.architectures.calibration import Calibration
+from newstag.architectures.linear import condense, fit_softmax
+from newstag.architectures.ngram_table import NgramMatrix, NgramTable
+from newstag.architectures.splits import FEWEST_DEV_ROWS, folds
+from newstag.features.stories import Stories
+
+_DENSE = "dense.npy"
+_ROWS_TO_CONDENSE = 2_500
+
+
+def fit_mixed_head(
+    job: Job, examples: Examples, dense: np.ndarray, offset: np.ndarray, grid: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray, Calibration]:
+    """Writes the head. Gives the rows that were tested, their held-out logits, and a calibration.
+
+    `examples` start with `job.train`. Any further ones only teach, and are never tested.
+    """
+    from scipy import sparse
+
+    ngrams = NgramMatrix(examples.stories, job.settings.bits, job.settings.max_words)
+    features = sparse.hstack([dense.astype(np.float32), ngrams.rows], format="csr")
+    few = len(examples) <= _ROWS_TO_CONDENSE
+    features, expand = condense(features) if few else (features, lambda weights: weights)
+    fold = np.full(len(examples), -1)
+    fold[: len(job.train)] = folds(
+        job.train.stories, job.train.targets.argmax(1).tolist(), job.seed
+    )
+    fold[(fold > 0) & (not few)] = -1  # With many rows, one fold is test enough.
+    tested = np.flatnonzero(fold >= 0)
+
+    def fit(rows: np.ndarray, c: float) -> tuple[np.ndarray, np.ndarray]:
+        return fit_softmax(features[rows], examples.targets[rows], c, offset[rows])
+
+    best_c, best_score = grid[len(grid) // 2], np.inf
+    best = tested[:0], offset[:0], Calibration()
+    with job.progress.task("Fitting the head", len(grid)) as advance:
+        for c in grid if len(tested) >= FEWEST_DEV_ROWS else ():
+            logits = offset.copy()
+            for held in (fold == k for k in np.unique(fold[tested])):
+                weights, biases = fit(~held, c)
+                logits[held] += features[held] @ weights + biases
+            targets = examples.targets[tested]
+            calibration = Calibration.fit([logits[tested]], targets, np.eye(targets.shape[1]))
+            score = ((calibration.apply([logits[tested]]) - targets) ** 2).sum()
+            if score < best_score:
+                best_c, best_score, best = c, score, (tested, logits[tested], calibration)
+            advance(1)
+        weights, biases = fit(np.arange(len(examples)), best_c)
+    weights = expand(weights)
+    np.save(job.folder / _DENSE, weights[: dense.shape[1]].astype(np.float32))
+    ngrams.save(job.folder, weights[dense.shape[1] :], biases)
+    return best
+
+
+class MixedHead:
+    def __init__(self, folder: Path, settings: Any) -> None:
+        self._ngrams, self._dense = NgramTable(folder, settings.max_words), np.load(folder / _DENSE)
+
+    def logits(self, stories: Stories, dense: np.ndarray) -> np.ndarray:
+        return self._ngrams.logits(stories) + dense @ self._dense

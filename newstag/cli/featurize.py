@@ -1,0 +1,28 @@
+from newstag.cli import options as shared
+from newstag.cli.running import annotate_files, one_blas_thread, reporting
+
+
+def featurize(
+    files: shared.Files = None,
+    output: shared.Output = None,
+    model: shared.Model = "default",
+    jobs: shared.Jobs = None,
+    format_: shared.Format = None,
+    encoding: shared.Encoding = None,
+    headline_field: shared.HeadlineField = None,
+    synopsis_field: shared.SynopsisField = None,
+) -> None:
+    """Show what RNN-Plus reads: tokens, terms, POS tags and flags.
+
+    \b
+      echo 'Lumora.ai raises $12M' | newstag featurize --format text
+      newstag featurize labels.jsonl -o features.jsonl
+
+    Records keep their own fields, so train takes the output too.
+    """
+    one_blas_thread()
+    from newstag.featurizing import FeatureWriter
+
+    with reporting(None, files, None) as report:
+        reader = shared.reader(format_, encoding, headline_field, synopsis_field)
+        annotate_files(FeatureWriter(model, reader.fields), reader, report, files, output, jobs)

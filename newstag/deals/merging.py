@@ -1,0 +1,172 @@
+"""Stories about the same deal become one row. A wrong merge hides a deal, so doubt keeps apart."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from newstag.deals.names import name_key, name_words
+from newstag.deals.spans import precision, same_sum
+from newstag.labels import M_AND_A
+
+COLUMNS = ("date", "event", "status", "company", "counterparties", "amount", "currency",
+           "valuation", "stage", "confidence", "headline", "sources", "links", "other_sums")  # fmt: skip
+WINDOW_DAYS = 4
+_COMPARED = 16  # Deals of a name, and stories of a deal. Bounding both keeps the time linear.
+_PROGRESS = ("proposed", "announced", "called_off")
+
+Mention = dict[str, Any]
+
+
+def _sum(money: dict[str, Any]) -> tuple[Any, float]:
+    return money["currency"], money["value"]
+
+
+def _alike(a: str, b: str) -> bool:
+    """The same name, or one is the start of the other."""
+    x, y = name_words(a), name_words(b)
+    return name_key(a) == name_key(b) or bool(x and y and x[: len(y)] == y[: len(x)])
+
+
+def _shared_party(a: Mention, b: Mention) -> bool:
+    return any(_alike(x, y) for x in a["counterparties"] for y in b["counterparties"])
+
+
+def _sums_agree(a: Mention, b: Mention, field: str) -> bool | None:
+    """None where they cannot be compared."""
+    if a[field] and b[field] and a[field]["currency"] == b[field]["currency"]:
+        return same_sum(_sum(a[field]), _sum(b[field]))
+    return None
+
+
+def _differ(a: Mention, b: Mention) -> bool:
+    """Is there a sign that they are different deals?"""
+    if a["label"] != b["label"] or (
+        a["event"] != b["event"] and a["label"] not in (a["event"], b["event"])
+    ):
+        return True
+    if a["stage"] and b["stage"] and a["stage"] != b["stage"]:
+        return True
+    if a["company"] and b["company"] and not _alike(a["company"], b["company"]):
+        return True
+    shared, sums_agree = _shared_party(a, b), _sums_agree(a, b, "amount")
+    if a["counterparties"] and b["counterparties"] and not shared:
+        # Rival bids are two deals, but two reports of a round may name different investors.
+        return a["label"] == M_AND_A or not (sums_agree or (a["stage"] and b["stage"]))
+    same_stage = a["stage"] and a["stage"] == b["stage"] != "follow_on"
+    return sums_agree is False and not (shared or same_stage or _sums_agree(a, b, "valuation"))
+
+
+def _agree(a: Mention, b: Mention) -> bool:
+    """Is there enough to say that they are the same deal?"""
+    dated = a["time"] is not None and b["time"] is not None
+    if dated and abs(a["time"] - b["time"]) > WINDOW_DAYS * 86_400:
+        return False
+    if a["link"] == b["link"] and a["headline"] == b["headline"] and (a["link"] or a["company"]):
+        return True
+    shared = _shared_party(a, b)
+    sums_agree = _sums_agree(a, b, "amount") or _sums_agree(a, b, "valuation")
+    if not (a["company"] and b["company"]):
+        return bool(shared and sums_agree)
+    same_name = name_key(a["company"]) == name_key(b["company"])
+    same_stage = a["stage"] and a["stage"] == b["stage"]
+    return bool(shared or sums_agree or (same_name and (dated or same_stage)))
+
+
+def group(mentions: Iterable[Mention]) -> list[list[Mention]]:
+    """Each deal's stories, oldest first; undated ones come last."""
+    deals: list[list[Mention]] = []
+    recent: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_COMPARED))
+    for new in sorted(mentions, key=lambda each: (each["time"] is None, each["time"])):
+        names = filter(None, [new["company"], *new["counterparties"][:1]])
+        keys = {name_key(name)[:4] for name in names} | {name_key(new["headline"])}
+        matches = [
+            index
+            for index in sorted({index for key in keys for index in recent[key]})
+            if _belongs(new, deals[index])
+        ]
+        # A vague story that fits two rival deals belongs to neither, unless it repeats one.
+        if len(matches) > 1:
+            matches = [i for i in matches if _repeats(new, deals[i])]
+        if not matches:
+            matches = [len(deals)]
+            deals.append([])
+        deals[matches[-1]].append(new)
+        for key in keys:
+            if matches[-1] not in recent[key]:
+                recent[key].append(matches[-1])
+    return deals
+
+
+def _sample(deal: list[Mention]) -> list[Mention]:
+    return deal if len(deal) <= _COMPARED else deal[: _COMPARED // 2] + deal[-_COMPARED // 2 :]
+
+
+def _belongs(new: Mention, deal: list[Mention]) -> bool:
+    told = _sample(deal)
+    return not any(_differ(new, old) for old in told) and any(_agree(new, old) for old in told)
+
+
+def _repeats(new: Mention, deal: list[Mention]) -> bool:
+    return any(
+        old["headline"] == new["headline"]
+        or _shared_party(new, old)
+        or _sums_agree(new, old, "amount")
+        for old in _sample(deal)
+    )
+
+
+def _commonest(values: Iterable[Any]) -> Any:
+    return next(iter(Counter(filter(None, values)).most_common(1)), (None,))[0]
+
+
+def _settle(sums: list[dict[str, Any]]) -> tuple[dict[str, Any] | None, list[str]]:
+    """The sum that most stories give, in its most precise form; and those that differ from it."""
+    if not sums:
+        return None, []
+    usual = _commonest(map(_sum, sums))
+    best = max((s for s in sums if same_sum(_sum(s), usual)), key=lambda s: precision(s["value"]))
+    return best, list({_sum(s): s["text"] for s in sums if _sum(s) != _sum(best)}.values())
+
+
+def row(deal: list[Mention]) -> dict[str, Any]:
+    """The latest story gives the date and the headline. A deal's status only moves forward,
+    except that one which was called off can come back."""
+    latest = max(deal, key=lambda each: (each["time"] or 0, _PROGRESS.index(each["status"])))
+    statuses = {each["status"] for each in deal}
+    status = latest["status"]
+    if status == "proposed" and statuses != {"proposed"}:
+        decided = [each for each in deal if each["status"] != "proposed"]
+        latest = max(decided, key=lambda each: (each["time"] or 0, _PROGRESS.index(each["status"])))
+        status = latest["status"]
+    amount, others = _settle([each["amount"] for each in deal if each["amount"]])
+    valuation, other_valuations = _settle([each["valuation"] for each in deal if each["valuation"]])
+    if amount and valuation and amount["currency"] != valuation["currency"]:
+        valuation, other_valuations = None, [valuation["text"], *other_valuations]
+    parties: list[str] = []
+    for name in dict.fromkeys(name for each in deal for name in each["counterparties"]):
+        if not any(_alike(name, known) for known in parties[-4 * _COMPARED :]):
+            parties.append(name)
+    time = max(each["time"] or 0 for each in deal)
+    cells = (
+        datetime.fromtimestamp(time, UTC).date().isoformat() if time else None,
+        _commonest(each["event"] for each in deal),
+        status,
+        _commonest(each["company"] for each in deal),
+        parties,
+        amount and amount["value"],
+        (amount or valuation or {}).get("currency"),
+        valuation and valuation["value"],
+        _commonest(each["stage"] for each in deal),
+        max(each["confidence"] for each in deal),
+        latest["headline"],
+        list(dict.fromkeys(each["source"] for each in deal if each["source"])),
+        list(dict.fromkeys(each["link"] for each in deal if each["link"])),
+        others + [f"valued at {text}" for text in other_valuations],
+    )
+    return dict(zip(COLUMNS, cells, strict=True))
+
+
+def deal_sheet(mentions: Iterable[Mention]) -> list[dict[str, Any]]:
+    """Newest first."""
+    return sorted(map(row, group(mentions)), key=lambda each: each["date"] or "", reverse=True)

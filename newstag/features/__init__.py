@@ -1,0 +1,1 @@
+"""From raw text to what the models read. Knows nothing of input files."""

@@ -1,0 +1,1 @@
+"""Everything that is written in torch. Tagging with a shipped model imports none of it."""

@@ -1,0 +1,1 @@
+"""Reads each format, picks fields and writes results. Knows nothing of models."""

@@ -1,0 +1,110 @@
+"""Writing results: into the user's own bytes, and into files that appear whole or not at all."""
+
+import gzip
+import os
+import secrets
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from newstag.errors import NewstagError, UsageError
+from newstag.records.fields import RESULT_KEY, Record
+from newstag.records.sources import Source, format_of
+from newstag.records.spans import without_key
+from newstag.records.spreadsheet import write_table
+
+_KEY = f'"{RESULT_KEY}":'.encode()
+_NEXT_KEY = b"," + _KEY
+
+
+def splice(
+    sources: Iterable[bytes], records: Iterable[Record], results: Iterable[bytes]
+) -> list[bytes]:
+    """Each record's own bytes, with its result as the last key."""
+    return [
+        b"".join((source[:-1], _NEXT_KEY, result, b"}\n"))
+        if record and RESULT_KEY not in record
+        else _replaced(source, result)
+        for source, record, result in zip(sources, records, results, strict=True)
+    ]
+
+
+def _replaced(source: bytes, result: bytes) -> bytes:
+    start = without_key(source, RESULT_KEY)[:-1]
+    return b"".join((start, _KEY if start == b"{" else _NEXT_KEY, result, b"}\n"))
+
+
+def refuse_overwriting(outputs: Sequence[Path | None], sources: Sequence[Source]) -> None:
+    """No output may be an input, or another output. None is standard output."""
+    taken: dict[Any, str] = {_identity(s.path, 0): "an input" for s in sources}
+    for output in outputs:
+        identity = _identity(output, 1)
+        if identity and identity in taken:
+            name = output or "Standard output"
+            raise UsageError(f"{name} is also {taken[identity]}. Write to another file.")
+        taken[identity] = "another output"
+
+
+def _identity(path: Path | None, descriptor: int) -> Any:
+    """The same for every name of one regular file; None for a pipe or a terminal."""
+    target = path or descriptor
+    if os.path.isfile(target):
+        status = os.stat(target)
+        return status.st_dev, status.st_ino
+    return path.resolve() if path and not path.exists() else None
+
+
+def temporary_names(path: Path) -> str:
+    """The pattern of `path`'s unfinished copies, with {} for what tells them apart."""
+    return f".{zlib.crc32(os.fsencode(path.name)):08x}.{{}}.tmp"
+
+
+@contextmanager
+def atomic(path: Path | None) -> Iterator[IO[bytes]]:
+    """A file that takes `path`'s place if the block ends well. None is standard output."""
+    try:
+        if path is None or (path.exists() and not path.is_file()):  # /dev/null, a named pipe
+            with open(path or 1, "wb", closefd=bool(path)) as stream:
+                yield stream
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        temporary = target.with_name(temporary_names(target).format(secrets.token_hex(4)))
+        try:
+            with open(temporary, "xb") as file:
+                if target.exists():
+                    shutil.copymode(target, temporary)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary, target)
+        finally:
+            temporary.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise NewstagError(f"Cannot write {path or 'the output'}: {error.strerror}.") from None
+
+
+@contextmanager
+def open_output(path: Path | None, columns: Sequence[str] = ()) -> Iterator[IO[bytes]]:
+    """Takes JSON lines, and writes them as the name's ending asks.
+
+    A table starts with `columns`, also when it has no rows.
+    """
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(atomic(path))
+        if path and path.suffix.lower() == ".gz":
+            file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
+        kind = format_of(path) if path else None
+        if path and kind in ("csv", "tsv"):
+            # The header needs every record's keys, so the records wait on disk.
+            spool = stack.enter_context(tempfile.TemporaryFile(dir=path.resolve().parent))
+            yield spool
+            write_table(spool, file, "," if kind == "csv" else "\t", columns)
+        else:
+            yield file
