@@ -30,7 +30,7 @@ def readable(stories: Stories, bundle: Bundle) -> tuple[Stories, list[int]]:
     """What the model reads of each story, and the rows in a language that it cannot read."""
     if not bundle.manifest["english_only"]:
         return stories, []
-    return keep_english(stories, lambda: English.of(bundle).lexicon)
+    return keep_english(stories, English.of(bundle).lexicon)
 
 
 class Annotator(ABC):

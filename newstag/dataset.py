@@ -53,7 +53,8 @@ class Dataset:
         elif not data.left_out[NO_LABEL]:
             cause = no_text(records[0]).message
         else:
-            cause = f"None has a '{label_field}' (keys: {', '.join(records[0])}). Name the field with --label-field."
+            keys = ", ".join(records[0])
+            cause = f"None has a '{label_field}' (keys: {keys}). Name the field with --label-field."
             if RESULT_KEY in records[0]:
                 cause += f" If you corrected newstag's own labels, that is {RESULT_KEY}.label."
         raise InputError(f"There are no labelled rows. {cause}")
@@ -73,16 +74,15 @@ class Dataset:
         return kept
 
     def only_labels(self, known: Iterable[str]) -> "Dataset":
-        kept = self
-        for label in sorted(set(self.labels) - set(known)):
-            rows = [row for row, each in enumerate(kept.labels) if each == label]
-            kept = kept.without(rows, f"unknown label '{label}'")
+        known = set(known)
+        kept = self.take(row for row, label in enumerate(self.labels) if label in known)
+        kept.left_out += Counter(f"unknown label '{k}'" for k in self.labels if k not in known)
         return kept
 
     def events(self) -> list[str] | None:
         """Each row's `event`, if every row has one of ours that agrees with its label."""
         events = [_label(record, "event") for record in self.records]
-        agree = all(LABEL_OF_EVENT.get(e) == l for e, l in zip(events, self.labels, strict=True))  # noqa: E741
+        agree = list(map(LABEL_OF_EVENT.get, events)) == self.labels
         return events if agree else None
 
     def deals(self) -> list[dict[str, Any] | None]:
@@ -103,4 +103,5 @@ class Dataset:
 
     def describe_left_out(self) -> str:
         reasons = ", ".join(f"{reason}: {rows:,}" for reason, rows in self.left_out.most_common(8))
-        return f"Left out {self.left_out.total():,} of {len(self) + self.left_out.total():,} rows ({reasons})."
+        count = self.left_out.total()
+        return f"Left out {count:,} of {len(self) + count:,} rows ({reasons})."

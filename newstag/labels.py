@@ -16,10 +16,11 @@ LABEL_OF_EVENT = {
 
 _SPELLINGS = {
     FUNDRAISING: "fundraising fundraise fundraisingnews",
-    M_AND_A: "manda ma mna mandanews mergerandacquisition mergersandacquisitions "
+    M_AND_A: "manda mna mandanews mergerandacquisition mergersandacquisitions "
     "mergersacquisitions mergeracquisition",
     GENERAL: "general generalnews",
 }
+_MISSING = ("n/a", "#n/a", "nan", "null", "?")
 _OURS = {spelling: label for label, all_ in _SPELLINGS.items() for spelling in all_.split()}
 
 
@@ -30,6 +31,6 @@ def canonical(value: object) -> str:
     name = "_".join(str(value).casefold().split())
     # Spreadsheets and data frames turn 1 into 1.0.
     name = re.sub(r"^(-?\d+)\.0+$", r"\1", name)
-    if name == "ma":  # On its own it is more likely a state or a degree.
-        return name
+    if name in _MISSING:
+        return ""
     return _OURS.get(re.sub(r"[\W_]", "", name.replace("&amp;", "&").replace("&", "and")), name)

@@ -41,7 +41,8 @@ def by_length(records):
 def train(source, folder):
     random.seed(0)
     torch.manual_seed(0)
-    records = [orjson.loads(line) for line in gzip.open(source)]
+    with gzip.open(source) as lines:
+        records = [orjson.loads(line) for line in lines]
     labels = sorted({record["label"] for record in records})
     tokenizer = AutoTokenizer.from_pretrained(ENCODER)
     model = AutoModelForSequenceClassification.from_pretrained(

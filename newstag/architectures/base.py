@@ -62,6 +62,11 @@ class Examples:
     def __add__(self, other: "Examples") -> "Examples":
         return Examples(self.stories + other.stories, np.vstack([self.targets, other.targets]))
 
+    def with_names(self, classes: Classes) -> "Examples":
+        """To a pre-trained encoder, a label's own name is one more example of it."""
+        names = Stories.clean([name.replace("_", " ") for name in classes.names])
+        return self + Examples(names, np.eye(len(classes)))
+
     def take(self, rows: Iterable[int]) -> "Examples":
         rows = list(rows)
         return Examples(self.stories.take(rows), self.targets[rows])
@@ -95,11 +100,15 @@ class Job:
         """The facts that `fit` returns when it has tested training rows out of fold."""
         if not len(rows):
             return {}
-        membership = self.classes.membership
-        predicted = (calibration.apply([logits]) @ membership).argmax(1)
-        right = predicted == (self.train.targets[rows] @ membership).argmax(1)
-        facts = {"dev rows": len(rows), "dev accuracy": round(right.mean(), 4)}
+        facts = self.accuracy(calibration.apply([logits]), self.train.targets[rows])
         return {"calibrated": True, "calibration": calibration, **facts}
+
+    def accuracy(self, probabilities: np.ndarray, targets: np.ndarray) -> dict[str, Any]:
+        """Of the labels, as facts for the card."""
+        said, truth = (
+            (each @ self.classes.membership).argmax(1) for each in (probabilities, targets)
+        )
+        return {"dev rows": len(truth), "dev accuracy": round((said == truth).mean(), 4)}
 
     def compute(
         self, title: str, ask: Callable[[Stories], np.ndarray], stories: Stories
@@ -196,7 +205,4 @@ class ExportedModel(Model):
 
 def in_batches(compute: Callable[[Stories], np.ndarray], stories: Stories, size: int) -> np.ndarray:
     """`compute` over many stories in bounded memory."""
-    starts = range(0, len(stories), size)
-    return np.concatenate(
-        [compute(stories.take(range(at, min(at + size, len(stories))))) for at in starts]
-    )
+    return np.concatenate(list(map(compute, stories.batches(size))))

@@ -29,7 +29,8 @@ class CorrectionSettings(TableSettings):
 def widened(source: Classes, labels: list[str]) -> Classes:
     """The source's classes, and one for each new label. A label named after one of the source's
     events (fund_close, say) takes that event over."""
-    return Classes({**source.label_of, **{new: new for new in labels if new not in source.labels}})
+    label_of = {**source.label_of, **{new: new for new in labels if new not in source.labels}}
+    return Classes(label_of | {k: k for k in labels if k not in label_of.values()})
 
 
 def _by_class(source: Model, classes: Classes, probabilities: np.ndarray) -> np.ndarray:
@@ -51,6 +52,17 @@ def _rehearsed(source: Model) -> Stories:
     return Stories.clean([r["headline"] for r in records], [r["synopsis"] for r in records])
 
 
+def _compared(before: np.ndarray, after: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
+    was_right, is_right = (each.argmax(1) == truth.argmax(1) for each in (before, after))
+    return {
+        "dev rows": len(truth),
+        "dev accuracy before": round(was_right.mean(), 4),
+        "dev accuracy": round(is_right.mean(), 4),
+        "fixed": int((is_right & ~was_right).sum()),
+        "broken": int((was_right & ~is_right).sum()),
+    }
+
+
 class Correction(DerivedModel):
     """A correction on top of the frozen --from model, for your own feed, rules or new labels."""
 
@@ -68,26 +80,20 @@ class Correction(DerivedModel):
         tested, logits, _ = fit_mixed_head(
             job, Examples(stories, targets), before, offset, (2, 8, 32)
         )
-        facts = {
-            "source": source.bundle.name,
-            "calibrated": source.bundle.manifest["training"]["calibrated"],
-        }
-        if job.dev:
-            held = job.compute(
-                f"Asking {source.bundle.name}", source.probabilities, job.dev.stories
-            )
-            said = (_by_class(source, job.classes, held) @ membership).argmax(1)
-            right = said == (job.dev.targets @ membership).argmax(1)
-            return facts | {"dev accuracy before": round(right.mean(), 4)}
-        if not len(tested):
-            return facts
         # Corrections are picked for being hard, so a calibration on them would mislead elsewhere.
-        answers = truth[tested].argmax(1)
-        return facts | {
-            "dev rows": len(tested),
-            "dev accuracy before": round((offset[tested].argmax(1) == answers).mean(), 4),
-            "dev accuracy": round((logits.argmax(1) == answers).mean(), 4),
-        }
+        facts = {"source": source.bundle.name, "calibrated": "as its source"}
+        head = MixedHead(job.folder, job.settings)
+        if len(stories) > own:
+            after = offset + head.logits(stories, before)
+            changed = (after.argmax(1) != offset.argmax(1))[own:]
+            facts["sample stories relabelled"] = f"{changed.sum()} of {len(changed)}"
+        offset, truth = offset[tested], truth[tested]
+        if job.dev:
+            held = job.compute("Scoring dev rows", source.probabilities, job.dev.stories)
+            held = _by_class(source, job.classes, held)
+            offset, truth = _offset(held, job.classes), job.dev.targets @ membership
+            logits = offset + head.logits(job.dev.stories, held)
+        return facts | (_compared(offset, logits, truth) if len(truth) else {})
 
     def decide(self, stories: Stories) -> tuple[np.ndarray, np.ndarray]:
         before, deciders = self.source.decide(stories)

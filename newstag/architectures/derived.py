@@ -1,6 +1,7 @@
 """What the architectures share that put a new head on a frozen model."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ SOURCE = "source"
 
 
 class DerivedModel(Model):
-    options: tuple[str, ...] = ("from",)  # type: ignore[misc]
+    options: ClassVar[tuple[str, ...]] = ("from",)
     needs_source = calibrates_itself = cross_validates = True
 
     @staticmethod

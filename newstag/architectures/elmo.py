@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from newstag.architectures.base import in_batches
+from newstag.architectures.base import Job, in_batches
 from newstag.architectures.frozen import FrozenEncoderModel
 from newstag.errors import UsageError
 from newstag.features.sequences import Sequences
@@ -22,10 +22,10 @@ class ElmoDense(FrozenEncoderModel):
     head = "ScalarMixHead"
 
     @staticmethod
-    def copy_encoder(name: str | None, folder: Path) -> str:
+    def copy_encoder(job: Job, folder: Path) -> str:
         from newstag.networks.elmo import OPTIONS, WEIGHTS, find_files
 
-        if not name:
+        if not (name := job.encoder):
             raise UsageError(f"elmo-dense needs --encoder, a folder with {OPTIONS} and {WEIGHTS}.")
         folder.mkdir()
         for path, copy in zip(find_files(Path(name)), (OPTIONS, WEIGHTS), strict=True):

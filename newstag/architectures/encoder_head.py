@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from newstag.architectures.base import Examples, Job
+from newstag.architectures.base import Job
 from newstag.architectures.derived import SOURCE, DerivedModel
 from newstag.architectures.mixed_head import MixedHead, fit_mixed_head
 from newstag.architectures.ngram import TableSettings
 from newstag.architectures.settings import setting
 from newstag.features.stories import Stories
 
+_PROTOTYPES = 4.0
 _CENTRE = "centre.npy"
 
 
 @dataclass(frozen=True)
 class EncoderHeadSettings(TableSettings):
     bits: int = setting(16, "the table has 2**bits rows for each part", low=4, high=22)
-    encoder_weight: float = setting(1.0, "of the encoder's vector against the n-grams")
+    encoder_weight: float = setting(1.5, "of the encoder's vector against the n-grams")
     label_names: bool = setting(True, "also learn from each label's own name, as a story")
 
 
@@ -42,15 +43,14 @@ class EncoderHead(DerivedModel):
         else:
             assert job.train_part
             source = job.train_part("transformer", SOURCE, epochs=0)
-        examples = job.train
-        if job.settings.label_names:
-            names = Stories.clean([name.replace("_", " ") for name in job.classes.names])
-            examples += Examples(names, np.eye(len(names)))
+        examples = job.train.with_names(job.classes) if job.settings.label_names else job.train
         features = job.compute("Reading features", source.features, examples.stories)
         np.save(job.folder / _CENTRE, centre := features.mean(0))
         dense = _scaled(features, centre, job.settings.encoder_weight)
         offset = np.zeros(examples.targets.shape)
-        tested, logits, calibration = fit_mixed_head(job, examples, dense, offset, (3, 30))
+        tested, logits, calibration = fit_mixed_head(
+            job, examples, dense, offset, (20,), _PROTOTYPES
+        )
         return job.cross_validated(tested, logits, calibration)
 
     def logits(self, stories: Stories) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -49,6 +49,7 @@ class English:
             return PosTagger(arrays)
 
 
+@cache
 def shipped_english() -> Bundle:
     return Bundle(shipped.MODELS / PART)
 

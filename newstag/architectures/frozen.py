@@ -33,7 +33,7 @@ class FrozenEncoderModel(ExportedModel):
 
     @staticmethod
     @abstractmethod
-    def copy_encoder(name: str | None, folder: Path) -> str:
+    def copy_encoder(job: Job, folder: Path) -> str:
         """Fetches the encoder into the folder, and returns its name."""
 
     @staticmethod
@@ -49,7 +49,7 @@ class FrozenEncoderModel(ExportedModel):
     def fit(cls, job: Job) -> dict[str, Any]:
         from newstag.networks import export, heads, loop
 
-        name = cls.copy_encoder(job.encoder, job.folder / _ENCODER)
+        name = cls.copy_encoder(job, job.folder / _ENCODER)
         encoder = cls.load_encoder(job.folder / _ENCODER).to(loop.pick_device(job.device))
 
         def encode(stories: Stories) -> Sequences:

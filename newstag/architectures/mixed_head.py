@@ -17,15 +17,24 @@ _ROWS_TO_CONDENSE = 2_500
 
 
 def fit_mixed_head(
-    job: Job, examples: Examples, dense: np.ndarray, offset: np.ndarray, grid: tuple[float, ...]
+    job: Job,
+    examples: Examples,
+    dense: np.ndarray,
+    offset: np.ndarray,
+    grid: tuple[float, ...],
+    prototypes: float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray, Calibration]:
     """Writes the head. Gives the rows that were tested, their held-out logits, and a calibration.
 
     `examples` start with `job.train`. Any further ones only teach, and are never tested.
+    `prototypes` adds a story's likeness to each class's mean, which few rows estimate better than
+    they do a boundary.
     """
     from scipy import sparse
 
-    ngrams = NgramMatrix(examples.stories, job.settings.bits, job.settings.max_words)
+    ngrams = NgramMatrix(
+        examples.stories, job.settings.bits, job.settings.max_words, len(job.classes)
+    )
     features = sparse.hstack([dense.astype(np.float32), ngrams.rows], format="csr")
     few = len(examples) <= _ROWS_TO_CONDENSE
     features, expand = condense(features) if few else (features, lambda weights: weights)
@@ -39,6 +48,10 @@ def fit_mixed_head(
     def fit(rows: np.ndarray, c: float) -> tuple[np.ndarray, np.ndarray]:
         return fit_softmax(features[rows], examples.targets[rows], c, offset[rows])
 
+    def directions(rows: np.ndarray) -> np.ndarray:
+        means = dense[rows].T @ examples.targets[rows]
+        return prototypes * means / (np.linalg.norm(means, axis=0) + 1e-9)
+
     best_c, best_score = grid[len(grid) // 2], np.inf
     best = tested[:0], offset[:0], Calibration()
     with job.progress.task("Fitting the head", len(grid)) as advance:
@@ -46,16 +59,16 @@ def fit_mixed_head(
             logits = offset.copy()
             for held in (fold == k for k in np.unique(fold[tested])):
                 weights, biases = fit(~held, c)
-                logits[held] += features[held] @ weights + biases
+                logits[held] += features[held] @ weights + dense[held] @ directions(~held) + biases
             targets = examples.targets[tested]
             calibration = Calibration.fit([logits[tested]], targets, np.eye(targets.shape[1]))
             score = ((calibration.apply([logits[tested]]) - targets) ** 2).sum()
             if score < best_score:
                 best_c, best_score, best = c, score, (tested, logits[tested], calibration)
             advance(1)
-        weights, biases = fit(np.arange(len(examples)), best_c)
+        weights, biases = fit(every := np.arange(len(examples)), best_c)
     weights = expand(weights)
-    np.save(job.folder / _DENSE, weights[: dense.shape[1]].astype(np.float32))
+    np.save(job.folder / _DENSE, (weights[: dense.shape[1]] + directions(every)).astype(np.float32))
     ngrams.save(job.folder, weights[dense.shape[1] :], biases)
     return best
 

@@ -8,19 +8,22 @@ import numpy as np
 
 from newstag.architectures.base import Job, Model
 from newstag.architectures.linear import fit_softmax
-from newstag.architectures.ngram_table import NgramMatrix, NgramTable
-from newstag.architectures.settings import Settings, setting
+from newstag.architectures.ngram_table import MOST_WORDS, NgramMatrix, NgramTable
+from newstag.architectures.settings import Settings, augmenting, setting
 from newstag.features.stories import Stories
 
 
 @dataclass(frozen=True)
 class TableSettings(Settings):
     bits: int = setting(18, "the table has 2**bits rows for each part", low=4, high=22)
-    max_words: int = setting(64, "words read of the headline, and of the synopsis", low=1)
+    max_words: int = setting(
+        64, "words read of the headline, and of the synopsis", low=1, high=MOST_WORDS
+    )
 
 
 @dataclass(frozen=True)
 class NgramSettings(TableSettings):
+    augment: float = augmenting()
     c: float = setting(20.0, "inverse strength of the L2 penalty", low=1e-6)
 
 
@@ -32,7 +35,9 @@ class Ngram(Model):
     @classmethod
     def fit(cls, job: Job) -> dict[str, Any]:
         with job.progress.task("Fitting n-grams"):
-            matrix = NgramMatrix(job.train.stories, job.settings.bits, job.settings.max_words)
+            matrix = NgramMatrix(
+                job.train.stories, job.settings.bits, job.settings.max_words, len(job.classes)
+            )
             matrix.save(job.folder, *fit_softmax(matrix.rows, job.train.targets, job.settings.c))
         return {}
 

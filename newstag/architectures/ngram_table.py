@@ -5,28 +5,32 @@ from typing import Any
 
 import numpy as np
 
-from newstag.features.hashing import bucket, mix
+from newstag.features.hashing import bucket, mix, sum_between
 from newstag.features.sequences import ranges
 from newstag.features.stories import Stories
 
 _TABLE, _SCALE = "table.npy", "scale.npy"
 _KINDS = 2
 _ROWS_TO_DROP_SINGLES = 3_000
+_MOST_WEIGHTS = 10_000_000  # The optimiser keeps some 25 copies of them.
 _EVEN_BYTES = np.uint64(0x00FF00FF00FF00FF)
-_RUN = 256 // _KINDS  # This many words' bytes add up without overflowing 16 bits.
+MOST_WORDS = 256 // _KINDS  # This many words' bytes add up without overflowing 16 bits.
 
 
 def _buckets(stories: Stories, bits: int, max_words: int) -> tuple[list[np.ndarray], np.ndarray]:
     """The row of each word and of the pair that it starts, and where each part's words begin."""
     keys, bounds, counts = stories.words.keys, stories.words.bounds, stories.words.counts
-    if counts.max() > max_words:
+    if len(long := np.flatnonzero(counts > max_words)):
+        keys = np.delete(keys, ranges(bounds[long] + max_words, counts[long] - max_words))
         counts = np.minimum(counts, max_words)
-        keys, bounds = keys[ranges(bounds[:-1], counts)], np.r_[0, np.cumsum(counts)]
+        bounds = np.r_[0, np.cumsum(counts)]
     words = mix(keys)
-    following = np.roll(keys, -1)
-    following[bounds[1:][counts > 0] - 1] = 0
-    pairs = mix((words >> np.uint64(17)) ^ following)
-    return [bucket(words, bits), bucket(pairs, bits)], bounds
+    pairs = words >> np.uint64(17)
+    last = bounds[1:][counts > 0] - 1
+    alone = pairs[last]  # A part's last word pairs with nothing.
+    pairs[:-1] ^= keys[1:]
+    pairs[last] = alone
+    return [bucket(words, bits), bucket(mix(pairs), bits)], bounds
 
 
 def _weight_of_part(bounds: np.ndarray) -> np.ndarray:
@@ -40,7 +44,7 @@ class NgramMatrix:
     An n-gram has three columns: in the lead, in the rest, and in either.
     """
 
-    def __init__(self, stories: Stories, bits: int, max_words: int) -> None:
+    def __init__(self, stories: Stories, bits: int, max_words: int, classes: int) -> None:
         from scipy import sparse
 
         kinds, bounds = _buckets(stories, bits, max_words)
@@ -54,20 +58,30 @@ class NgramMatrix:
         worthwhile = uses > (len(stories) > _ROWS_TO_DROP_SINGLES)
         # Where an n-gram occurs in one part only, that part's column repeats the third.
         worthwhile[: 2 << bits] &= uses[: 2 << bits] != np.tile(uses[2 << bits :], 2)
-        self._width, self._used = len(uses), np.flatnonzero(worthwhile)
+        commonest = np.argsort(-uses * worthwhile, kind="stable")[: _MOST_WEIGHTS // classes]
+        self._width, self._used = len(uses), np.sort(commonest[worthwhile[commonest]])
         rarity = np.log1p(len(stories) / uses[self._used]) / np.log1p(len(stories))
         self._rarity = rarity.astype(np.float32)
         self.rows: Any = matrix[:, self._used] @ sparse.diags(self._rarity)
 
     def save(self, folder: Path, fitted: np.ndarray, biases: np.ndarray) -> None:
         """A byte a weight, eight classes to a 64-bit word: one memory access scores an n-gram."""
-        weights = np.zeros((self._width, len(biases)), np.float32)
-        weights[self._used] = fitted * self._rarity[:, None]
-        lead, rest, either = np.split(weights, 3)
-        weights = np.vstack([lead + either, rest + either])
-        step = max(np.abs(weights).max(), 1e-9) / 127
-        table = np.pad(np.round(weights / step) + 128, ((0, 0), (0, -len(biases) % 8)))
-        np.save(folder / _TABLE, table.astype(np.uint8).view("<u8").T.copy())
+        from scipy import sparse
+
+        # The third block of columns folds into both of the others.
+        size, columns = self._width // 3, np.arange(len(self._used))
+        spread = sparse.csr_matrix(
+            (self._rarity, (self._used, columns)), (self._width, len(columns))
+        )
+        spread = spread[: 2 * size] + sparse.vstack([spread[2 * size :]] * 2)
+        fitted = np.pad(fitted, ((0, 0), (0, -len(biases) % 8)))
+        eights = np.split(fitted, fitted.shape[1] // 8, axis=1)
+        step = max(1e-9, *(np.abs(spread @ each).max() / 127 for each in eights))
+        table = [
+            np.round(spread @ each / step + 128).astype(np.uint8).view("<u8")[:, 0]
+            for each in eights
+        ]
+        np.save(folder / _TABLE, np.array(table))
         np.save(folder / _SCALE, np.r_[step, biases])
 
 
@@ -95,10 +109,13 @@ def _add_bytes(kinds: list[np.ndarray], bounds: np.ndarray) -> np.ndarray:
 
     Alternate bytes are masked out, which leaves the others room to add up in 16-bit lanes.
     """
-    total = bounds[-1]
-    starts = np.union1d(bounds[bounds < total], np.arange(0, total, _RUN))
-    running = np.zeros((len(starts) + 1, 8), np.int64)
+    words, pairs = kinds
+    sums = np.empty((len(bounds) - 1, 8), np.int32)
     for odd in (0, 1):
-        lanes = sum((words >> np.uint64(8 * odd)) & _EVEN_BYTES for words in kinds)
-        running[1:, odd::2] = np.add.reduceat(lanes, starts).view("<u2").reshape(-1, 4)
-    return np.diff(running.cumsum(0)[np.searchsorted(starts, bounds)], axis=0)
+        lanes = words & _EVEN_BYTES
+        lanes += pairs & _EVEN_BYTES
+        sums[:, odd::2] = sum_between(lanes.view(np.int64), bounds).view("<u2").reshape(-1, 4)
+        if not odd:
+            words >>= np.uint64(8)
+            pairs >>= np.uint64(8)
+    return sums

@@ -10,7 +10,7 @@ import numpy as np
 from newstag.architectures.base import ExportedModel, Job
 from newstag.architectures.english import PART, English, read_words, shipped_english, write_words
 from newstag.architectures.runtime import NETWORK
-from newstag.architectures.settings import Settings, setting
+from newstag.architectures.settings import Settings, augmenting, setting
 from newstag.architectures.vocabulary import VOCABULARY, WordVectors
 from newstag.bundle import Bundle
 from newstag.features.featurizer import SPECIAL_TERMS, Featurizer, count_words
@@ -24,15 +24,15 @@ _COMMON_WORDS = 15_000
 class RnnPlusSettings(Settings):
     presets = {"paper": {"steps": 50, "pooling": "last", "augment": 0.0}}
 
-    augment: float = setting(0.3, "share of rows copied in another case or cut short", high=1)
+    augment: float = augmenting(0.3)
     steps: int = setting(56, "tokens read of each story", low=1, high=1000)
     pooling: str = setting("max", "of a GRU's states: max, or the last ones", of=("max", "last"))
     word_units: int = setting(48, "units of the word GRU, each way", low=1, high=1024)
     context_units: int = setting(8, "units of the context GRU; 0 drops that branch", high=1024)
     characters: bool = setting(False, "spell unknown words instead of reading UNK or ILGTE")
-    dropout: float = setting(0.25, "on word vectors and pooled states", high=0.9)
+    dropout: float = setting(0.2, "on word vectors and pooled states", high=0.9)
     epochs: int = setting(8, "most passes over the data", low=1)
-    learning_rate: float = setting(4e-3, "AdamW's peak rate")
+    learning_rate: float = setting(8e-3, "AdamW's peak rate")
     batch_size: int = setting(64, "most rows a step", low=1)
     revisit: float = setting(1.0, "share of mastered rows that later epochs repeat", high=1)
 

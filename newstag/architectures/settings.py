@@ -16,13 +16,13 @@ def setting(
     return field(default=default, metadata={"about": about, "low": low, "high": high, "of": of})
 
 
+def augmenting(share: float = 0.0) -> Any:
+    return setting(share, "share of rows copied in another case, or with one part dropped", high=1)
+
+
 @dataclass(frozen=True)
 class Settings:
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
-
-    augment: float = setting(
-        0.0, "share of rows copied in another case, or with one part dropped", high=1
-    )
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:

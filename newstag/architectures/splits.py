@@ -1,7 +1,7 @@
 """Held-out rows: stratified, and with every duplicate on one side."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,26 +10,43 @@ from newstag.features.stories import Stories
 
 DEV_SHARE, MOST_DEV_ROWS, FEWEST_DEV_ROWS = 0.15, 3_000, 15
 _NOT_WORDS = re.compile(r"[\W_]+")
+_WIRE_PREFIX = re.compile(
+    r"^(?:(?:update ?\d*|rpt|refile|corrected|exclusive|breaking|brief) ?[:-] ?)+"
+)
+_OPENING, _MOST_COPIES = 60, 10
+
+
+def _key(text: str) -> str:
+    return _NOT_WORDS.sub("", _WIRE_PREFIX.sub("", text.casefold()))
 
 
 def story_keys(stories: Stories) -> list[str]:
     """Equal for two copies of a story, whatever their case, spacing and punctuation."""
     # Feeds cut and reword a synopsis, so a headline that is long enough decides alone.
-    return [
-        _NOT_WORDS.sub("", (lead if lead.count(" ") >= 5 else lead + rest).casefold())
-        for lead, rest in stories.pairs()
-    ]
+    return [_key(lead if lead.count(" ") >= 4 else lead + rest) for lead, rest in stories.pairs()]
 
 
 def shuffled_groups(stories: Stories, labels: Sequence[object], seed: int) -> list[list[list[int]]]:
-    """For each label, its groups of duplicate rows in random order."""
+    """For each label, its groups of duplicates in random order.
+
+    Duplicates share a key, or the opening of a synopsis, unless that is the source's boilerplate.
+    """
+    from scipy.sparse import coo_matrix, csgraph
+
+    openings = [_key(rest[: 3 * _OPENING])[:_OPENING] for rest in stories.rests]
+    first: dict[str, int] = {}
+    uses, links = Counter(openings), []
+    for row, (key, opening) in enumerate(zip(story_keys(stories), openings, strict=True)):
+        links.append((row, first.setdefault(key, row)))
+        if len(opening) == _OPENING and uses[opening] <= _MOST_COPIES:
+            links.append((row, first.setdefault(f" {opening}", row)))
+    graph = coo_matrix((np.ones(len(links)), np.transpose(links)), (len(stories), len(stories)))
     groups = defaultdict(list)
-    for row, key in enumerate(story_keys(stories)):
-        groups[key].append(row)
-    rows = list(groups.values())
+    for row, group in enumerate(csgraph.connected_components(graph, directed=False)[1]):
+        groups[group].append(row)
     by_label = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(rows)):
-        by_label[labels[rows[index][0]]].append(rows[index])
+    for group in np.random.default_rng(seed).permutation(len(groups)):
+        by_label[labels[groups[group][0]]].append(groups[group])
     return list(by_label.values())
 
 

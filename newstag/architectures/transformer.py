@@ -1,6 +1,6 @@
 """A fine-tuned encoder, exported to int8 ONNX."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from newstag.architectures.base import ExportedModel, Job
 from newstag.architectures.linear import fit_softmax
 from newstag.architectures.runtime import NETWORK
-from newstag.architectures.settings import Settings, setting
+from newstag.architectures.settings import Settings, augmenting, setting
 from newstag.features.sequences import Sequences
 from newstag.features.stories import Stories
 
@@ -21,10 +21,12 @@ LARGEST_ENGLISH_VOCABULARY = 60_000
 
 @dataclass(frozen=True)
 class TransformerSettings(Settings):
+    augment: float = augmenting()
     max_tokens: int = setting(96, "tokens read of each story", low=8, high=512)
     epochs: int = setting(3, "most passes over the data; 0 keeps the encoder as it is")
     learning_rate: float = setting(1e-4, "AdamW's peak rate; use 3e-5 for a base-size encoder")
     batch_size: int = setting(32, "most rows a step", low=1)
+    label_names: bool = setting(False, "also learn from each label's own name, as a story")
     revisit: float = setting(1.0, "share of mastered rows that later epochs repeat", high=1)
 
 
@@ -55,7 +57,7 @@ class Transformer(ExportedModel):
 
         settings, name = job.settings, job.encoder or DEFAULT_ENCODER
         loop.seed_all(job.seed)
-        network, tokenizer = load_encoder(name, len(job.classes), settings.max_tokens)
+        network, tokenizer = load_encoder(name, len(job.classes), settings.max_tokens, job.progress)
         tokenizer.save(str(job.folder / _TOKENIZER), pretty=False)
         batch = loop.batch_for(len(job.train), settings.batch_size)
         schedule = loop.Schedule(
@@ -65,10 +67,14 @@ class Transformer(ExportedModel):
         def encode(stories: Stories) -> Sequences:
             return _tokenize(tokenizer, stories, settings.max_tokens)
 
+        if settings.label_names:
+            job = replace(job, train=job.train.with_names(job.classes))
         inputs = encode(job.train.stories)
         if settings.epochs and len(job.train) <= _ROWS_TO_PROBE:
             with job.progress.task("Fitting the head first"):
-                features = loop.predict(network.eval(), inputs)[1].numpy()
+                features = loop.predict(network.to(loop.pick_device(job.device)).eval(), inputs)[
+                    1
+                ].numpy()
                 network.set_head(*_probe(features, job.train.targets))
         facts = loop.fit_classifier(network, encode, job, schedule, inputs)
         export.to_int8_onnx(network, encode(export.PROBE), job.folder / NETWORK)

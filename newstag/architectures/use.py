@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from newstag.architectures.base import Job
 from newstag.architectures.frozen import FrozenEncoderModel
 from newstag.architectures.transformer import LARGEST_ENGLISH_VOCABULARY
 from newstag.features.sequences import Sequences
 from newstag.features.stories import Stories
+from newstag.progress import Progress
 
 # Distilled from Google's multilingual USE, which itself needs TensorFlow.
 DEFAULT_ENCODER = "sentence-transformers/distiluse-base-multilingual-cased-v1"
@@ -41,14 +43,14 @@ class UseDense(FrozenEncoderModel):
     head = "DenseHead"
 
     @staticmethod
-    def copy_encoder(name: str | None, folder: Path) -> str:
-        name = name or DEFAULT_ENCODER
-        _load(name).save(str(folder), create_model_card=False)
+    def copy_encoder(job: Job, folder: Path) -> str:
+        name = job.encoder or DEFAULT_ENCODER
+        _load(name, job.progress).save(str(folder), create_model_card=False)
         return name
 
     @staticmethod
     def load_encoder(folder: Path) -> Any:
-        return _load(str(folder))
+        return _load(str(folder), Progress())
 
     @staticmethod
     def embed(encoder: Any, stories: Stories) -> Sequences:
@@ -71,10 +73,10 @@ class UseAttention(UseDense):
         return Sequences((vectors,), np.array([len(story) for story in by_story]))
 
 
-def _load(name: str) -> Any:
+def _load(name: str, progress: Progress) -> Any:
     from sentence_transformers import SentenceTransformer
 
     from newstag.networks.transformer import loading
 
-    with loading(name):
+    with loading(name, progress):
         return SentenceTransformer(name, device="cpu")

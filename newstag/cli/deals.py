@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from newstag.cli import options as shared
-from newstag.cli.running import find_inputs, one_blas_thread, reporting
+from newstag.cli.running import find_inputs, reporting, tune_for_streaming
 from newstag.cli.terminal import TerminalProgress, draw_table
 from newstag.errors import NewstagError
 
@@ -39,18 +39,18 @@ def deals(
 
     Takes raw or already tagged files. Shows a table on a terminal, and writes JSONL elsewhere.
     """
-    one_blas_thread()
-    import orjson
-
+    tune_for_streaming()
     from newstag.deals.mentions import parse_since
     from newstag.deals.merging import deal_sheet
+    from newstag.records.blocks import from_json
     from newstag.runs.mentions import find_mentions
     from newstag.runs.run import Run
     from newstag.tagger import Tagger
 
     target = shared.output_file(output)
-    with reporting(summary, files, target) as report:
+    with reporting(summary) as report:
         reader = shared.reader(format_, encoding, headline_field, synopsis_field)
+        sources = find_inputs(files, reader, target, summary)
         work = partial(find_mentions, parse_since(since) if since else None)
         tagger = Tagger(
             model,
@@ -59,13 +59,12 @@ def deals(
             headline_field=headline_field,
             synopsis_field=synopsis_field,
         )
-        sources = find_inputs(files, reader, target, summary)
         with (
             TerminalProgress().task("Reading") as advance,
             Run(tagger, reader, report, jobs, advance, work) as run,
         ):
             mentions = [
-                orjson.loads(line) for lines in run.stream(sources) for line in lines.splitlines()
+                from_json(line) for lines in run.stream(sources) for line in lines.splitlines()
             ]
         if sources and all(file.status == "failed" for file in report.files):
             raise NewstagError("No input could be read, so there is no deal sheet.")

@@ -7,7 +7,7 @@ from typer import Exit, Option
 
 from newstag import shipped
 from newstag.cli import options as shared
-from newstag.cli.running import find_inputs, one_blas_thread
+from newstag.cli.running import find_inputs, tune_for_streaming
 from newstag.cli.terminal import complain, draw_table, plain
 from newstag.errors import NewstagError, UsageError
 
@@ -58,10 +58,11 @@ def evaluate(
 
     With no input at all, it scores the built-in sample, as a demonstration.
     """
-    one_blas_thread()
+    tune_for_streaming()
     from newstag.dataset import Dataset
     from newstag.evaluation.evaluator import SAMPLE_NOTE, Evaluation, is_sample
-    from newstag.records.output import atomic
+    from newstag.records.output import open_output
+    from newstag.records.sources import FORMATS
     from newstag.tagger import Tagger
 
     if fail_under is not None and not 0 <= fail_under <= 1:
@@ -70,9 +71,13 @@ def evaluate(
         files = [shipped.LABELLED_SAMPLE]
     reader = shared.reader(format_, encoding, headline_field, synopsis_field)
     target = shared.output_file(output)
+    ending = Path((output or "").lower().removesuffix(".gz")).suffix
+    if ending in FORMATS["csv"] + FORMATS["tsv"]:
+        raise UsageError("A report is not a CSV table. For the mistakes as one, use --errors.")
+    kind = report or _REPORT_OF.get(ending, "table")
     sources = find_inputs(files, reader, target, errors)
     names = models or [os.environ.get("NEWSTAG_MODEL") or "default"]
-    taggers = [Tagger(name, device=device) for name in names]
+    taggers = [Tagger(name, extractor=extractor, device=device) for name in names]
     data = Dataset.read(sources, reader, label_field)
     if (sample := is_sample(data)) and fail_under is not None:
         raise UsageError(
@@ -80,21 +85,20 @@ def evaluate(
         )
 
     evaluation = Evaluation(data, taggers, jobs)
-    figures = {
-        "title": SAMPLE_NOTE
-        if sample
-        else f"Evaluation on {', '.join(map(str, sources[:3]))}" + ", …" * (len(sources) > 3)
-    }
+    names = [*map(str, sources[:3]), *["…"] * (len(sources) > 3)]
+    figures = {"title": SAMPLE_NOTE if sample else f"Evaluation on {', '.join(names)}"}
     figures |= evaluation.figures(by, extractor)
-    kind = report or _REPORT_OF.get(target.suffix.lower() if target else "", "table")
-    with atomic(target) as file:
+    with open_output(target) as file:
         file.write(_render(kind, figures, evaluation).encode(errors="replace"))
     if errors:
         evaluation.write_mistakes(errors)
     if evaluation.data.left_out and (target or kind != "table"):
         complain(evaluation.data.describe_left_out())
-    if fail_under is not None and (accuracy := evaluation.predictions[0].accuracy) < fail_under:
-        raise NewstagError(f"Accuracy is {accuracy:.4f}, below --fail-under {fail_under:g}.")
+    if fail_under is not None and (accuracy := evaluation.gated_accuracy()) < fail_under:
+        raise NewstagError(
+            f"Accuracy is {accuracy:.4f}, below --fail-under {fail_under:g}. "
+            "Rows with a label that the model does not know count as wrong."
+        )
     raise Exit(3 if data.has_unreadable_rows else 0)
 
 
@@ -113,8 +117,6 @@ def _render(kind: str, figures: dict[str, Any], evaluation: "Evaluation") -> str
     parts += [draw_table(*table) for table in tables.overview(figures)]
     for model in figures["models"]:
         owner = f"{model['model']}: " * (len(figures["models"]) > 1)
-        parts += [
-            draw_table(owner + title, *rest)
-            for title, *rest in tables.details(model, whole_matrix=False)
-        ]  # type: ignore[arg-type]
+        for table in tables.details(model, whole_matrix=False):
+            parts.append(draw_table(owner + table.title, *table[1:]))
     return "\n".join(parts)

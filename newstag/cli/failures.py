@@ -25,6 +25,8 @@ def explain(error: BaseException) -> NewstagError | None:
         return NewstagError(
             f"{error.filename}: {error.strerror}." if error.filename else str(error)
         )
+    if type(error).__name__ == "OutOfMemoryError":  # torch's, which is not imported here.
+        return NewstagError("The GPU is out of memory. Use --device cpu, or a smaller encoder.")
     if isinstance(error, MemoryError):
         return NewstagError("Out of memory. Try a lower --jobs, or less data at once.")
     return None

@@ -1,5 +1,5 @@
 from newstag.cli import options as shared
-from newstag.cli.running import annotate_files, one_blas_thread, reporting
+from newstag.cli.running import Files, reporting, tune_for_streaming
 
 
 def featurize(
@@ -20,9 +20,9 @@ def featurize(
 
     Records keep their own fields, so train takes the output too.
     """
-    one_blas_thread()
+    tune_for_streaming()
     from newstag.featurizing import FeatureWriter
 
-    with reporting(None, files, None) as report:
+    with reporting(None) as report:
         reader = shared.reader(format_, encoding, headline_field, synopsis_field)
-        annotate_files(FeatureWriter(model, reader.fields), reader, report, files, output, jobs)
+        Files(files, reader, output).annotate(FeatureWriter(model, reader.fields), report, jobs)

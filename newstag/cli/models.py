@@ -26,7 +26,7 @@ def models(
       newstag models transformer
     """
     from newstag.architectures import ARCHITECTURES
-    from newstag.bundle import CARD, Bundle
+    from newstag.bundle import CARD, MANIFEST, Bundle
     from newstag.training.plan import EXTRACTOR, trainable
 
     architectures = [*ARCHITECTURES, EXTRACTOR]
@@ -41,7 +41,7 @@ def models(
             end="",
         )
         return
-    if name not in architectures or name in shipped.MODEL_NAMES or Path(name).is_dir():
+    if name not in architectures or name in shipped.MODEL_NAMES or Path(name, MANIFEST).exists():
         card = (Bundle.open(name).folder / CARD).read_text("utf-8")
         print("\n".join(map(plain, card.splitlines())))
     if name in architectures:

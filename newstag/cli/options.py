@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from newstag.errors import UsageError
+
 if TYPE_CHECKING:
     from newstag.records.reader import Reader
 
@@ -70,5 +72,9 @@ def reader(
     return Reader(format_, encoding, Fields(headline, synopsis))
 
 
-def output_file(output: str | None) -> Path | None:
+def output_file(output: str | None, or_folder: bool = False) -> Path | None:
+    if output and output.lower().endswith((".xlsx", ".xls", ".ods")):
+        raise UsageError("newstag writes no workbooks. Name a .csv, which Excel opens.")
+    if output and output.endswith("/") and not or_folder:
+        raise UsageError(f"-o takes a file here, not the folder {output}.")
     return Path(output) if output and output != "-" else None

@@ -13,6 +13,7 @@ import typer
 from newstag.cli.failures import explain
 from newstag.cli.options import output_file
 from newstag.cli.terminal import TerminalProgress, complain
+from newstag.errors import UsageError
 
 if TYPE_CHECKING:
     from newstag.annotator import Annotator
@@ -21,40 +22,45 @@ if TYPE_CHECKING:
     from newstag.runs.tally import RunReport
 
 
-def one_blas_thread() -> None:
-    """Before numpy is imported: workers use the cores, and its threads would crowd them."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def tune_for_streaming() -> None:
+    """Call before numpy is imported."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Its threads would crowd the workers.
+    # Once it has freed a block this large, glibc reuses memory instead of mapping it anew.
+    bytes(24 << 20)
 
 
 def find_inputs(
-    files: list[Path] | None, reader: "Reader", *outputs: Path | None
+    files: list[Path] | None,
+    reader: "Reader",
+    output: Path | None,
+    side_output: Path | None,
+    to_folder: bool = False,
 ) -> list["Source"]:
-    """The sources, none of which the outputs may replace. The first output may be standard output."""
-    from newstag.records.output import refuse_overwriting
+    """The sources, none of which an output may replace. No `output` is standard output."""
+    from newstag.records.output import refuse_among_inputs, refuse_overwriting
     from newstag.records.sources import find_sources
 
-    sources = find_sources(files or [], bool(reader.format), outputs)
-    refuse_overwriting([*outputs[:1], *filter(None, outputs[1:])], sources)
+    folder = output if to_folder else None
+    for file in filter(None, [None if to_folder else output, side_output]):
+        refuse_among_inputs(file, files or [], folder)
+    sources = find_sources(files or [], bool(reader.format), folder)
+    refuse_overwriting([output, *filter(None, [side_output])], sources)
     return sources
 
 
 @contextmanager
-def reporting(
-    summary: Path | None, files: list[Path] | None, output: Path | None
-) -> Iterator["RunReport"]:
+def reporting(summary: Path | None) -> Iterator["RunReport"]:
     """Says what went wrong, writes the summary, and exits with the run's status."""
     from newstag.records.blocks import to_json
-    from newstag.records.output import atomic, refuse_overwriting
-    from newstag.records.sources import Source
+    from newstag.records.output import atomic
     from newstag.runs.tally import RunReport
 
-    if summary:  # It is written on failure too, so this check cannot wait.
-        named = [Source(path) for path in files] if files else [Source(None)]
-        refuse_overwriting([output, summary], named)
     report = RunReport()
     try:
         yield report
     except BaseException as error:
+        if isinstance(error, UsageError):  # The mistake may be that --summary names an input.
+            summary = None
         report.failure = str(error) or type(error).__name__
         if isinstance(error, BrokenPipeError | KeyboardInterrupt | SystemExit):
             stop = {BrokenPipeError: signal.SIGPIPE, KeyboardInterrupt: signal.SIGINT}.get(
@@ -83,32 +89,38 @@ def _closing_line(report: "RunReport") -> str:
     return f"{total.records:,} records in {report.seconds:.1f} s" + f": {told}" * bool(told)
 
 
-def annotate_files(
-    annotator: "Annotator",
-    reader: "Reader",
-    report: "RunReport",
-    files: list[Path] | None,
-    output: str | None,
-    jobs: int | None,
-    summary: Path | None = None,
-    min_records: int = 0,
-) -> None:
-    from newstag.runs.run import Run
+class Files:
+    """What `tag` or `featurize` reads and writes, checked before the model is even opened."""
 
-    target = output_file(output)
-    sources = find_inputs(files, reader, target, summary)
-    progress = TerminalProgress(bool(target) or not sys.stdout.isatty())
-    with progress.task("Reading") as advance, Run(annotator, reader, report, jobs, advance) as run:
-        if (
-            target
-            and output
-            and (output.endswith(os.sep) or target.is_dir() or _is_folder_job(files, target))
+    def __init__(
+        self,
+        files: list[Path] | None,
+        reader: "Reader",
+        output: str | None,
+        summary: Path | None = None,
+    ) -> None:
+        self._reader, self._target = reader, output_file(output, or_folder=True)
+        self._to_folder = bool(output and self._target and _is_folder(output, files or []))
+        self._sources = find_inputs(files, reader, self._target, summary, self._to_folder)
+
+    def annotate(
+        self, annotator: "Annotator", report: "RunReport", jobs: int | None, min_records: int = 0
+    ) -> None:
+        from newstag.runs.run import Run
+
+        progress = TerminalProgress(bool(self._target) or not sys.stdout.isatty())
+        with (
+            progress.task("Reading") as advance,
+            Run(annotator, self._reader, report, jobs, advance) as run,
         ):
-            run.to_folder(sources, target, min_records)
-        else:
-            run.to_one(sources, target, min_records)
+            if self._target and self._to_folder:
+                run.to_folder(self._sources, self._target, min_records)
+            else:
+                run.to_one(self._sources, self._target, min_records)
 
 
-def _is_folder_job(files: list[Path] | None, target: Path) -> bool:
+def _is_folder(output: str, files: list[Path]) -> bool:
     """`inbox -o tagged` means the same as `inbox/ -o tagged/`."""
-    return not target.suffix and not target.exists() and any(path.is_dir() for path in files or [])
+    path = Path(output)
+    like_the_input = not path.suffix and not path.exists() and any(map(Path.is_dir, files))
+    return output.endswith(os.sep) or path.is_dir() or like_the_input

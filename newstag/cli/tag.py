@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from newstag.cli import options as shared
-from newstag.cli.running import annotate_files, one_blas_thread, reporting
+from newstag.cli.running import Files, reporting, tune_for_streaming
 
 
 def tag(
@@ -43,11 +43,12 @@ def tag(
 
     Exit status: 0 done, 1 failed, 2 wrong usage, 3 done but some records were unreadable.
     """
-    one_blas_thread()
+    tune_for_streaming()
     from newstag.tagger import Tagger
 
-    with reporting(summary, files, shared.output_file(output)) as report:
+    with reporting(summary) as report:
         reader = shared.reader(format_, encoding, headline_field, synopsis_field)
+        checked = Files(files, reader, output, summary)
         tagger = Tagger(
             model,
             extract=extract,
@@ -60,4 +61,4 @@ def tag(
         )
         if only is not None:
             tagger.keep_only(only.split(","))
-        annotate_files(tagger, reader, report, files, output, jobs, summary, min_records)
+        checked.annotate(tagger, report, jobs, min_records)

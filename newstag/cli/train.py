@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from newstag.cli import options as shared
-from newstag.cli.terminal import TerminalProgress, complain
+from newstag.cli.terminal import TerminalProgress, complain, plain
 from newstag.errors import UsageError
 
 
@@ -115,13 +115,15 @@ def train(
     if dev:
         plan.dev = Dataset.read(find_sources(dev, bool(format_)), reader, label_field)
     if unlabelled:
-        records, _ = read_records(find_sources(unlabelled, bool(format_)), reader)
+        records, unreadable = read_records(find_sources(unlabelled, bool(format_)), reader)
+        if unreadable:
+            complain(f"--unlabelled: left out {len(unreadable):,} rows. {unreadable[0].message}")
         plan.unlabelled = Stories.clean(*reader.fields.pick(records))
     if data.left_out:
         complain(data.describe_left_out())
     bundle = trainer.train(data, output, plan, TerminalProgress())
-    print(f"Wrote {output}.", *verdict(bundle), sep="\n")
-    raise Exit(3 if data.has_unreadable_rows else 0)
+    print(*map(plain, [f"Wrote {output}.", *verdict(bundle)]), sep="\n")
+    raise Exit(3 if data.has_unreadable_rows or (plan.dev and plan.dev.has_unreadable_rows) else 0)
 
 
 def _key_and_value(setting: str) -> tuple[str, str]:

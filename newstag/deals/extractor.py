@@ -16,15 +16,14 @@ from newstag.architectures.runtime import NETWORK, Graph
 from newstag.architectures.settings import Settings, setting
 from newstag.bundle import Bundle
 from newstag.deals.spans import AMOUNT, TAGS, VALUATION, TokenizedStory
-from newstag.deals.stages import STAGE_KINDS, kind_of, stage_named
+from newstag.deals.stages import STAGE_KINDS, STATUSES, kind_of, stage_named
 from newstag.errors import BundleError
-from newstag.features.featurizer import Featurizer
+from newstag.features.featurizer import BREAK_TOKEN, Featurizer
 from newstag.features.sequences import Sequences
 from newstag.features.stories import Stories
 from newstag.labels import M_AND_A
 
 NAME = "deal-spans"
-STATUSES = ("announced", "proposed", "called_off")
 _CALLED_OFF_WEIGHT = 3  # A dropped bid that reads as a done deal is the dearest mistake.
 _RECASED_SHARE = 0.12
 
@@ -50,11 +49,11 @@ def _encode(
         for pair, tokens in zip(stories.pairs(), features.tokens(), strict=True)
     ]
     more: list[tuple[bool, ...]] = []
-    for story, lead, kind in zip(tokenized, stories.leads, kinds, strict=True):
+    for story, kind in zip(tokenized, kinds, strict=True):
         words = [token.lower() for token in story.tokens]
-        uses = Counter(words)
+        uses, lead_end = Counter(words), story.text.find(BREAK_TOKEN)
         more += [
-            (uses[word] > 1, start > len(lead), kind == M_AND_A)
+            (uses[word] > 1, start >= lead_end, kind == M_AND_A)
             for word, start in zip(words, story.starts, strict=True)
         ]
     spelled = features.spelled()

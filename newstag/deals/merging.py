@@ -1,5 +1,6 @@
 """Stories about the same deal become one row. A wrong merge hides a deal, so doubt keeps apart."""
 
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -10,10 +11,10 @@ from newstag.deals.spans import precision, same_sum
 from newstag.labels import M_AND_A
 
 COLUMNS = ("date", "event", "status", "company", "counterparties", "amount", "currency",
-           "valuation", "stage", "confidence", "headline", "sources", "links", "other_sums")  # fmt: skip
+           "valuation", "stage", "confidence", "headline", "sources", "links",
+           "other_sums")  # fmt: skip
 WINDOW_DAYS = 4
 _COMPARED = 16  # Deals of a name, and stories of a deal. Bounding both keeps the time linear.
-_PROGRESS = ("proposed", "announced", "called_off")
 
 Mention = dict[str, Any]
 
@@ -53,8 +54,11 @@ def _differ(a: Mention, b: Mention) -> bool:
     if a["counterparties"] and b["counterparties"] and not shared:
         # Rival bids are two deals, but two reports of a round may name different investors.
         return a["label"] == M_AND_A or not (sums_agree or (a["stage"] and b["stage"]))
+    if sums_agree or not (a["amount"] and b["amount"]):
+        return False
     same_stage = a["stage"] and a["stage"] == b["stage"] != "follow_on"
-    return sums_agree is False and not (shared or same_stage or _sums_agree(a, b, "valuation"))
+    same_name = name_key(a["company"] or "") == name_key(b["company"] or "")
+    return not (same_name and (shared or same_stage or _sums_agree(a, b, "valuation")))
 
 
 def _agree(a: Mention, b: Mention) -> bool:
@@ -62,7 +66,7 @@ def _agree(a: Mention, b: Mention) -> bool:
     dated = a["time"] is not None and b["time"] is not None
     if dated and abs(a["time"] - b["time"]) > WINDOW_DAYS * 86_400:
         return False
-    if a["link"] == b["link"] and a["headline"] == b["headline"] and (a["link"] or a["company"]):
+    if a["headline"] == b["headline"] and a["company"]:
         return True
     shared = _shared_party(a, b)
     sums_agree = _sums_agree(a, b, "amount") or _sums_agree(a, b, "valuation")
@@ -104,6 +108,10 @@ def _sample(deal: list[Mention]) -> list[Mention]:
 
 def _belongs(new: Mention, deal: list[Mention]) -> bool:
     told = _sample(deal)
+    if new["link"] and any(
+        (old["link"], old["headline"]) == (new["link"], new["headline"]) for old in told
+    ):
+        return True
     return not any(_differ(new, old) for old in told) and any(_agree(new, old) for old in told)
 
 
@@ -117,7 +125,8 @@ def _repeats(new: Mention, deal: list[Mention]) -> bool:
 
 
 def _commonest(values: Iterable[Any]) -> Any:
-    return next(iter(Counter(filter(None, values)).most_common(1)), (None,))[0]
+    counts = Counter(filter(None, values))
+    return max(counts, key=counts.__getitem__, default=None)
 
 
 def _settle(sums: list[dict[str, Any]]) -> tuple[dict[str, Any] | None, list[str]]:
@@ -126,19 +135,25 @@ def _settle(sums: list[dict[str, Any]]) -> tuple[dict[str, Any] | None, list[str
         return None, []
     usual = _commonest(map(_sum, sums))
     best = max((s for s in sums if same_sum(_sum(s), usual)), key=lambda s: precision(s["value"]))
-    return best, list({_sum(s): s["text"] for s in sums if _sum(s) != _sum(best)}.values())
+    roundings = [float(f"{best['value']:.{digits}g}") for digits in range(1, 17)]
+    others = (s for s in sums if s["value"] not in roundings or not same_sum(_sum(s), _sum(best)))
+    return best, list({_sum(s): s["text"] for s in others}.values())
+
+
+def _deciding(deal: list[Mention]) -> Mention:
+    """The latest story that is more than a rumour. Only a surely later one undoes a calling-off."""
+
+    def rank(story: Mention) -> tuple[bool, float]:
+        time = story["time"] or 0
+        if story["status"] == "called_off":
+            time = time + 86_400 if time else math.inf
+        return story["status"] != "proposed", time
+
+    return max(deal, key=rank)
 
 
 def row(deal: list[Mention]) -> dict[str, Any]:
-    """The latest story gives the date and the headline. A deal's status only moves forward,
-    except that one which was called off can come back."""
-    latest = max(deal, key=lambda each: (each["time"] or 0, _PROGRESS.index(each["status"])))
-    statuses = {each["status"] for each in deal}
-    status = latest["status"]
-    if status == "proposed" and statuses != {"proposed"}:
-        decided = [each for each in deal if each["status"] != "proposed"]
-        latest = max(decided, key=lambda each: (each["time"] or 0, _PROGRESS.index(each["status"])))
-        status = latest["status"]
+    latest = _deciding(deal)
     amount, others = _settle([each["amount"] for each in deal if each["amount"]])
     valuation, other_valuations = _settle([each["valuation"] for each in deal if each["valuation"]])
     if amount and valuation and amount["currency"] != valuation["currency"]:
@@ -151,7 +166,7 @@ def row(deal: list[Mention]) -> dict[str, Any]:
     cells = (
         datetime.fromtimestamp(time, UTC).date().isoformat() if time else None,
         _commonest(each["event"] for each in deal),
-        status,
+        latest["status"],
         _commonest(each["company"] for each in deal),
         parties,
         amount and amount["value"],

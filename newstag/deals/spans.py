@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from newstag.deals.names import bare, name_key, name_words
+from newstag.features.cleaning import single_spaced
 from newstag.features.featurizer import BREAK_TOKEN
 from newstag.features.money import Money, find_money
 from newstag.features.tokens import Sum
@@ -32,7 +33,7 @@ def precision(value: float) -> int:
 
 class TokenizedStory:
     def __init__(self, lead: str, rest: str, tokens: list[str]) -> None:
-        self.text, self.tokens = f"{lead} {BREAK_TOKEN} {rest}", tokens
+        self.text, self.tokens = single_spaced(f"{lead} {BREAK_TOKEN} {rest}"), tokens
         self.starts: list[int] = []
         self.ends: list[int] = []
         for token in tokens:

@@ -1,7 +1,8 @@
-"""The name of a funding round."""
+"""Where a deal stands, and the name of its round."""
 
 import re
 
+STATUSES = ("announced", "proposed", "called_off")
 # The network says which of these a story is about; the text says which round.
 STAGE_KINDS = (None, "round", "ipo", "follow_on")
 
@@ -11,8 +12,8 @@ _ROUND = re.compile(
 )
 
 
-def kind_of(stage: object) -> str | None:
-    return stage if stage in STAGE_KINDS else "round" if stage else None  # type: ignore[return-value]
+def kind_of(stage: str | None) -> str | None:
+    return stage if stage in STAGE_KINDS else "round" if stage else None
 
 
 def stage_named(kind: str | None, text: str) -> str | None:

@@ -14,7 +14,6 @@ from newstag.annotator import readable
 from newstag.dataset import Dataset
 from newstag.errors import NewstagError
 from newstag.evaluation.metrics import Predictions, mcnemar
-from newstag.features.stories import Stories
 from newstag.labels import DEAL_LABELS
 from newstag.records.blocks import NOT_ENGLISH
 from newstag.records.fields import values
@@ -33,23 +32,17 @@ def is_sample(data: Dataset) -> bool:
 
 
 def predict(tagger: Tagger, data: Dataset, jobs: int | None = None) -> Predictions:
-    stories, size = readable(data.stories, tagger.bundle)[0], min(tagger.batch_size, 1024)
-    batches = (
-        stories.take(range(at, min(at + size, len(data)))) for at in range(0, len(data), size)
-    )
-    with Workers[Stories, np.ndarray](
-        tagger.model.probabilities, 1 if tagger.in_torch else jobs
-    ) as workers:
+    batches = readable(data.stories, tagger.bundle)[0].batches(min(tagger.batch_size, 1024))
+    with Workers(tagger.model.probabilities, 1 if tagger.in_torch else jobs) as workers:
         scores = np.concatenate(list(workers.map(batches))) @ tagger.model.classes.membership
-    return Predictions(
-        tagger.labels, scores, np.array([tagger.labels.index(l) for l in data.labels])
-    )  # noqa: E741
+    return Predictions(tagger.labels, scores, np.array(list(map(tagger.labels.index, data.labels))))
 
 
 class Evaluation:
     """Every model is scored on the same rows: those that all of them can read and label."""
 
     def __init__(self, data: Dataset, taggers: Sequence[Tagger], jobs: int | None = None) -> None:
+        self._given, self._jobs = data, jobs
         for tagger in taggers:
             data = data.only_labels(tagger.labels)
             if data:
@@ -63,13 +56,14 @@ class Evaluation:
         self.predictions: list[Predictions] = []
         self._seconds: list[float] = []
         for tagger in taggers:
+            predict(tagger, data.take(range(min(len(data), 50))), 1)  # Loading is not speed.
             started = time.perf_counter()
             self.predictions.append(predict(tagger, data, jobs))
             self._seconds.append(time.perf_counter() - started)
 
     def figures(self, by: str | None = None, extractor: str | Path | None = None) -> dict[str, Any]:
         groups = self._groups(by) if by else {}
-        models = []
+        models: list[dict[str, Any]] = []
         for tagger, found, seconds in zip(
             self.taggers, self.predictions, self._seconds, strict=True
         ):
@@ -100,6 +94,12 @@ class Evaluation:
             models.append(model)
         left_out = dict(self.data.left_out)
         notes = [self.data.describe_left_out()] if left_out else []
+        digest = self._given.digest()
+        notes += [
+            f"{tagger.name} was trained on these rows, so its figures flatter it."
+            for tagger in self.taggers
+            if tagger.bundle.manifest["training"].get("data digest") == digest
+        ]
         return {
             "notes": notes,
             "rows": len(self.data),
@@ -107,6 +107,14 @@ class Evaluation:
             "by": by,
             "models": models,
         }
+
+    def gated_accuracy(self) -> float:
+        """The first model's over all rows, so that one which has lost a label cannot pass."""
+        known, right = self._given.only_labels(self.taggers[0].labels), self.predictions[0].right
+        known = known.without(readable(known.stories, self.taggers[0].bundle)[1], NOT_ENGLISH)
+        if len(known) > len(right):  # Another model could not score them.
+            right = predict(self.taggers[0], known, self._jobs).right
+        return right.sum() / (len(self._given) - known.left_out[NOT_ENGLISH])
 
     def write_mistakes(self, path: Path) -> None:
         """The first model's, each with what `tag` says of it."""

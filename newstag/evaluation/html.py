@@ -15,6 +15,7 @@ from newstag.tagger import Tagger
 
 _MISTAKES_SHOWN, _CURVES_SHOWN = 20, 8
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f7f7f", "#8c510a")
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _STYLE = """
 :root { color-scheme: light dark }
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem }
@@ -37,7 +38,10 @@ def _table(table: Table) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
     rows = row(table.headings, "th") + "".join(row(cells, "td") for cells in table.rows)
-    return f"<section><h3>{escape(table.title)}</h3><table>{rows}</table><small>{escape(table.note)}</small></section>"
+    return (
+        f"<section><h3>{escape(table.title)}</h3><table>{rows}</table>"
+        f"<small>{escape(table.note)}</small></section>"
+    )
 
 
 def _at(x: float, y: float) -> tuple[str, str]:
@@ -60,7 +64,8 @@ def _plot(title: str, across: str, up: str, marks: str, key: str) -> str:
         for t in (0, 0.2, 0.4, 0.6, 0.8, 1)
     )
     return (
-        f'<section><h3>{title}</h3><svg viewBox="0 0 330 265" role="img" aria-label="{title}">{grid}{marks}'
+        f"<section><h3>{title}</h3>"
+        f'<svg viewBox="0 0 330 265" role="img" aria-label="{title}">{grid}{marks}'
         f'<text x="180" y="261" text-anchor="middle">{across}</text>'
         f'<text transform="translate(11 120) rotate(-90)" text-anchor="middle">{up}</text>'
         f'</svg><div class="key"><small>{key}</small></div></section>'
@@ -122,8 +127,9 @@ def _mistakes(tagger: Tagger, found: Predictions, stories: Stories) -> str:
         for row, text, words in zip(rows, stories.texts(), evidence, strict=True)
     )
     return (
-        '<section class="mistakes"><h3>Most confident mistakes</h3><table><tr><th>true</th><th>predicted</th>'
-        f"<th>confidence</th><th>story, with its <mark>evidence</mark></th></tr>{body}</table></section>"
+        '<section class="mistakes"><h3>Most confident mistakes</h3><table>'
+        "<tr><th>true</th><th>predicted</th><th>confidence</th>"
+        f"<th>story, with its <mark>evidence</mark></th></tr>{body}</table></section>"
     )
 
 
@@ -143,6 +149,6 @@ def to_html(figures: dict[str, Any], evaluation: Evaluation) -> str:
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width">'
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f"<title>{title}</title><style>{_STYLE}</style>\n" + "\n".join(parts) + "</html>\n"
     )

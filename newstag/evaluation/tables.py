@@ -35,7 +35,8 @@ def _verdict(model: dict[str, Any]) -> str:
     if not (test := model.get("against_first")):
         return ""
     verdict = "better" if test["better"] > test["worse"] else "worse"
-    return f"{verdict if test['p_value'] < _SIGNIFICANT else 'no clear difference'} (p = {test['p_value']:.2g})"
+    clear = test["p_value"] < _SIGNIFICANT
+    return f"{verdict if clear else 'no clear difference'} (p = {test['p_value']:.2g})"
 
 
 def overview(figures: dict[str, Any]) -> list[Table]:
@@ -53,9 +54,7 @@ def overview(figures: dict[str, Any]) -> list[Table]:
         "against the first": _verdict,
     }
     rows = [[name, *map(line, models)] for name, line in lines.items()]
-    note = "Speed includes loading the model." + " Differences: McNemar's exact test." * (
-        len(models) > 1
-    )
+    note = "Differences: McNemar's exact test." * (len(models) > 1)
     tables = [
         Table(f"{figures['rows']:,} rows", ["", *names], [r for r in rows if any(r[1:])], note)
     ]

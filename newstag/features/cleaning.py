@@ -2,6 +2,7 @@
 
 import html
 import re
+from unicodedata import is_normalized, normalize
 
 MAX_CHARACTERS = 4_000
 _MAX_MARKUP = 200_000
@@ -13,7 +14,8 @@ _BLOCK = (
 )
 # Every pattern stops at the next "<" or runs to the end once, which keeps the time linear.
 _UNREAD = re.compile(
-    r"<!--.*?(?:-->|\Z)|<(script|style|figure|figcaption|head)\b[^<>]*>.*?(?:</\1\s*>|\Z)",
+    r"<!--.*?(?:-->|\Z)|<(script|style|figure|figcaption|head)(?:\s++[\w-]++=[^<>]*|\s*)>"
+    r".*?(?:</\1\s*>|\Z)",
     re.I | re.S,
 )
 _INLINE_TAG = re.compile(rf"</?(?:{_INLINE})(?:\s[^<>]*)?/?>|<!\[CDATA\[|\]\]>", re.I)
@@ -41,7 +43,12 @@ def clean(text: str) -> str:
         text = _LINK.sub(" ", text)
     if not text.isprintable():
         text = _INVISIBLE.sub("", text)
-    return " ".join(text.split())[:MAX_CHARACTERS]
+    return single_spaced(normalize("NFC", text))[:MAX_CHARACTERS]
+
+
+def single_spaced(text: str) -> str:
+    """`clean_all` leaves this to the few readers that mind, which keeps it off the fastest path."""
+    return " ".join(text.split())
 
 
 def clean_all(texts: list[str]) -> list[str]:
@@ -49,10 +56,10 @@ def clean_all(texts: list[str]) -> list[str]:
     return [
         clean(text)
         if "<" in text
-        or "&" in text
-        or "/" in text
+        or ("&" in text and ";" in text)
+        or ("/" in text and "://" in text)
         or len(text) > MAX_CHARACTERS
-        or not (text.isascii() or text.isprintable())
+        or not (text.isascii() or (text.isprintable() and is_normalized("NFC", text)))
         else text.strip()
         for text in texts
     ]

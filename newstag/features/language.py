@@ -1,15 +1,13 @@
 """Is a text English? A vectorised screen clears nearly all; the few suspects get a closer look."""
 
 import re
-from collections.abc import Callable, Container
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
 from newstag.features.hashing import bucket, hash_words, mix, sum_between
 from newstag.features.stories import Stories
 
-_ENGLISH = "the of and to with from that for by its has have are will after says said this on at"
 # Function words and news words of other languages in the Latin script.
 _FOREIGN = frozenset(
     """
@@ -32,57 +30,81 @@ _FOREIGN = frozenset(
     și în cu din pentru milioane și az és egy hogy millió của và là có cho được với triệu tỷ
     """.split()  # noqa: SIM905
 )
+# These also stand in the names of people and companies, in any language.
+_PARTICLES = frozenset(
+    [
+        "de",
+        "la",
+        "le",
+        "les",
+        "du",
+        "des",
+        "del",
+        "el",
+        "los",
+        "las",
+        "al",
+        "y",
+        "da",
+        "das",
+        "dos",
+        "di",
+        "der",
+        "den",
+        "van",
+        "von",
+        "en",
+        "et",
+    ]
+)  # noqa: SIM905
+_FIGURES = " ".join(
+    f"{s}{'0' * n}{u}" for s in ("", "$") for n in (1, 2, 3, 4) for u in ("", *"kmb%")
+)
 _WORD = re.compile(r"(?<![\w$#@.])[^\W\d_]+")
-_BITS = 18
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u1f00-\U0001d3ff]")
+_BITS = 20
 
 
-@cache
-def _votes() -> np.ndarray:
-    """By hash of a word: 1 for a foreign marker, -1 for an English one."""
-    votes = np.zeros(1 << _BITS, np.int8)
-    for words, vote in ((" ".join(_FOREIGN), 1), (_ENGLISH, -1)):
-        votes[bucket(mix(hash_words([words, words.upper()]).keys), _BITS)] = vote
+@lru_cache(maxsize=4)
+def _votes(lexicon: frozenset[str]) -> np.ndarray:
+    """By hash of a word: how foreign it looks. An unknown word is as likely a name."""
+    votes = np.ones(1 << _BITS, np.int8)
+    markers = " ".join(_FOREIGN)
+    for words, vote in (
+        (" ".join(lexicon), -2),
+        (_FIGURES, -1),
+        (f"{markers} {markers.upper()}", 3),
+    ):
+        votes[bucket(mix(hash_words([words]).keys), _BITS)] = vote
     return votes
 
 
-def _is_foreign(text: str, lexicon: Container[str]) -> bool:
-    """Names are not evidence: they are capitalised, and "de" or "van" in one is only a particle."""
-    words = _WORD.findall(text)
-    latin = [word for word in words if word[0] < "\u0370" or "\u1e00" <= word[0] <= "\u1eff"]
+def _is_foreign(text: str, lexicon: frozenset[str]) -> bool:
+    """Names are no evidence: they are capitalised, and "de" or "van" in one is only a particle."""
+    letters = "".join(filter(str.isalpha, text))
+    other = _OTHER_SCRIPT.findall(letters)
     # One letter of Chinese says as much as several of ours.
-    other = sum(3 if letter >= "\u3000" else 1 for letter in "".join(words) if letter >= "\u0370")
-    if len(latin) < len(words) and other > sum(map(len, latin)):
+    if sum(3 if letter >= "\u3000" else 1 for letter in other) > len(letters) - len(other):
         return True
-    markers, unknown, english = set(), 0, 0
-    for word in latin:
-        lower = word.lower()
-        if lower in _FOREIGN:
-            markers.add(lower)
-        elif len(word) > 1 and lower in lexicon:
-            english += 1
-        elif len(word) > 3 and word == lower:
-            unknown += 1
-    # In text that is all lower case, names look like unknown words.
-    evidence = len(markers) + (0 if text.islower() and len(markers) < 2 else unknown)
-    # Particles are short. A longer marker, or an unknown common word, is the language itself.
-    beyond_names = (
-        evidence > len(markers) or len(markers) > 2 or max(map(len, markers), default=0) > 3
-    )
-    return bool(markers) and evidence >= 2 and evidence > english and beyond_names
+    markers, unknown, english = set(), set(), 0
+    for word in _WORD.findall(text):
+        if word.lower() in _FOREIGN:
+            markers.add(word.lower())
+        elif word.lower() in lexicon:
+            english += len(word) > 2
+        elif len(word) > 3 and word.islower() and not (text.islower() and word.isascii()):
+            unknown.add(word)  # In text that is all lower case, a name looks the same.
+    evidence = len(markers) + len(unknown)
+    return evidence > max(1, english) and bool(unknown or markers - _PARTICLES)
 
 
-def keep_english(
-    stories: Stories, lexicon: Callable[[], Container[str]]
-) -> tuple[Stories, list[int]]:
-    """The stories without their foreign parts, and the rows that have no English part.
-
-    The lexicon is only loaded if a text is suspect.
-    """
+def keep_english(stories: Stories, lexicon: frozenset[str]) -> tuple[Stories, list[int]]:
+    """The stories without their foreign parts, and the rows that have no English part."""
     words, count = stories.words, len(stories)
-    votes = sum_between(_votes().take(bucket(mix(words.keys), _BITS)), words.bounds)
+    votes = sum_between(_votes(lexicon).take(bucket(mix(words.keys), _BITS)), words.bounds)
     suspects = np.flatnonzero((votes > 0) | (words.non_latin > 1)).tolist()
     parts = stories.leads + stories.rests
-    foreign = [at for at in suspects if _is_foreign(parts[at], lexicon())]
+    foreign = [at for at in suspects if _is_foreign(parts[at], lexicon)]
     if not foreign:
         return stories, []
     for at in foreign:

@@ -54,7 +54,7 @@ _AFTER = _EITHER_SIDE | _table(
 _EXPONENTS = _table(
     {
         "3": "k|thousand", "5": "lakh|lakhs|lac|lacs", "7": "cr|crore|crores",
-        "6": "m|mm|mn|mln|mil|mio|million|millions", "9": "b|bn|bln|bil|billion|billions",
+        "6": "m|mm|mn|mln|mil|mill|mio|million|millions", "9": "b|bn|bln|bil|billion|billions",
         "12": "t|tn|trn|trln|trillion|lakh crore|lakh cr",
     }
 )  # fmt: skip
@@ -62,22 +62,30 @@ _EXPONENTS = _table(
 
 def _any_of(names: Iterable[str]) -> str:
     longest_first = sorted(names, key=len, reverse=True)
-    return "|".join(re.escape(name).replace(r"\$", r"\s?\$") for name in longest_first)
+    return "|".join(re.escape(name).replace(r"\$", " ?\\$") for name in longest_first)
 
 
-_NUMBER = r"[0-9]{1,3}(?:[ '’]000)+(?![0-9])|[0-9]+(?:[.,][0-9]+)*"
+_NUMBER = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9%])|[0-9]+(?:[.,][0-9]+)*"
+_JOINER = " -‐‑"
 # A single letter after a space is a scale only if it starts no name ("$5 T-shirt", "$9 M&A").
-_SCALE = rf"[\s-]?(?:{_any_of(_EXPONENTS)})(?![^\W\d_]|&)(?<!\s[tb](?=-))"
+_SCALE = rf"[{re.escape(_JOINER)}]?(?:{_any_of(_EXPONENTS)})(?![^\W\d_]|&)(?<! [tb](?=-))"
 _DIGITS = re.compile(r"[0-9]+")
 _TAIL = re.compile(
     rf"(?P<low>{_NUMBER})(?P<low_scale>{_SCALE})?"
-    rf"(?:(?P<dash>\s?[-–—]\s?|\sto\s)(?:[a-z]{{0,3}}[$€£¥₹])?"
+    rf"(?:(?P<dash> ?[-‐‑–—] ?| to | and )(?:[a-z]{{0,3}}[$€£¥₹])?"
     rf"(?P<high>{_NUMBER})(?P<high_scale>{_SCALE})?)?",
     re.I | re.A,
 )
-_CURRENCY_AFTER = re.compile(rf"[\s-]?(?:{_any_of(_AFTER)})(?!\w|\s?[$€£]?\d)", re.I | re.A)
-_MARK_BEFORE = re.compile(r"((?<![A-Za-z])[A-Za-z][A-Za-z.]{0,3}\s?)?([$€£¥₹₩₦₪₽₺₱฿₫]?)\s?\Z")
-_RAISED_TO = re.compile(r"\b(?:by|from|another|additional|adds?|added)\s\Z", re.I)
+_CURRENCY_AFTER = re.compile(
+    rf"(?: \((?P<code>{'|'.join(_CODES)})\)|[ -]?(?P<name>{_any_of(_AFTER)}|canadian(?! [a-z])))"
+    r"(?!\w| ?[$€£]?\d)",
+    re.I | re.A,
+)
+_MARK_BEFORE = re.compile(r"((?<![A-Za-z])[A-Za-z][A-Za-z.]{0,3} ?)?([$€£¥₹₩₦₪₽₺₱฿₫]?) ?\Z")
+# Several currencies use each of these marks, so a name after the sum settles which.
+_SHARED_MARKS = {"$": "dollars|dlrs|pesos|canadian", "¥": "yuan|renminbi", "Rs": "rupees"}
+_RAISED_TO = re.compile(r"\b(?:by|from|another|additional|adds?|added) \Z", re.I)
+_ALSO_WORDS = ("won", "pound", "pounds", "rand", "crowns")
 _MAX_DIGITS = 24
 
 
@@ -88,15 +96,15 @@ class Money(NamedTuple):
     value: int | float  # Of a range, the upper end.
 
 
-def _amount(number: str, scale: str | None) -> Decimal:
+def _amount(number: str, scale: str | None, dollars: bool = False) -> Decimal:
     groups = re.split("[.,]", re.sub("[ '’]", "", number))
     marks = re.findall("[.,]", number)
     # The last mark is a decimal point unless it is a thousands mark: "1,250", "1.250.000", and
-    # "1.250" with no scale. So "12,5" and "1.234,56" have decimal commas.
+    # "€1.250" with no scale. So "12,5" and "1.234,56" have decimal commas.
     grouping = len(groups[-1]) == 3 and len(set(marks)) == 1 and groups[0] != "0"
-    grouping &= len(marks) > 1 or marks == [","] or not scale
+    grouping &= len(marks) > 1 or marks == [","] or not (scale or dollars)
     decimals = groups.pop() if marks and not grouping else "0"
-    exponent = _EXPONENTS[scale.lower().replace("-", " ").strip()] if scale else "0"
+    exponent = _EXPONENTS[scale.lower().lstrip(_JOINER)] if scale else "0"
     return Decimal(f"{''.join(groups)}.{decimals}e{exponent}")
 
 
@@ -115,8 +123,8 @@ def _currency_before(text: str, at: int, floor: int, scaled: bool) -> tuple[int,
             code = letters.upper()
         if scaled and not (spaced and len(letters) == 1):
             code = code or _LETTERS.get(letters + symbol)
-        if code:
-            return mark.start(), code
+        if code or (symbol == "$" and letters.isupper() and len(letters) < 4 and not spaced):
+            return mark.start(), code or ""  # Some other country's dollar.
     return (mark.start(2), _BEFORE[symbol]) if symbol else None
 
 
@@ -126,12 +134,16 @@ def _is_range(tail: re.Match[str], text: str, start: int) -> bool:
         return False
     low = _amount(tail["low"], tail["low_scale"] or tail["high_scale"])
     high = _amount(tail["high"], tail["high_scale"])
-    rises = "to" in tail["dash"].lower() and _RAISED_TO.search(text, max(start - 12, 0), start)
-    return low < high <= 4 * low and not rises
+    dash, preceding = tail["dash"].lower(), text[max(start - 12, 0) : start].lower()
+    if dash == " and " and not preceding.endswith("between "):
+        return False
+    if tail["high_scale"] and not tail["low_scale"]:
+        return low < high  # They share the scale.
+    return low < high <= 4 * low and not (dash == " to " and _RAISED_TO.search(preceding))
 
 
 def find_money(text: str) -> Iterator[Money]:
-    """Sums with a currency, left to right. Anchoring on digits keeps the scan cheap."""
+    """Sums with a currency, in single-spaced text. Anchoring on digits keeps the scan cheap."""
     position = 0
     while digits := _DIGITS.search(text, position):
         tail = _TAIL.match(text, digits.start())
@@ -146,14 +158,16 @@ def find_money(text: str) -> Iterator[Money]:
         end = tail.end() if side == "high" else position
         scale = tail[f"{side}_scale"]
         if after := _CURRENCY_AFTER.match(text, end):
-            name = " ".join(after[0].lower().split()).lstrip("-").replace(" $", "$")
+            name = (after["code"] or after["name"]).lower().replace(" $", "$")
+            named = _AFTER.get(name, "CAD")
+            kinds = _SHARED_MARKS.get(text[start : tail.start()].strip(". "))
             # Without a scale, "50 pounds" is a weight and "in 2024 won" a verb.
-            if not before and (scale or name not in ("won", "pound", "pounds", "rand", "crowns")):
-                before, currency, end = (start, ""), _AFTER.get(name, ""), after.end()
-            elif text[start] == "$" and (name.upper() in _CODES or " d" in name):
-                currency, end = _AFTER[name], after.end()
+            if not before and (scale or name not in _ALSO_WORDS) and name != "canadian":
+                before, currency, end = (start, ""), named, after.end()
+            elif kinds and (name.upper() in _CODES or re.search(kinds, name)) and named != currency:
+                currency, end = named, after.end()
         if before:
-            value = _amount(tail[side], scale)
+            value = _amount(tail[side], scale, currency == "USD")
             position = end
             whole = value == int(value)
             yield Money(start, end, currency or None, int(value) if whole else float(value))

@@ -1,8 +1,10 @@
 """A batch of cleaned stories: what every model is given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress, count
+from operator import not_
 
 import numpy as np
 
@@ -27,10 +29,10 @@ class Stories:
     @classmethod
     def of(cls, headlines: list[str], synopses: list[str]) -> "Stories":
         """From parts that are already clean."""
-        return cls(
-            [head or rest for head, rest in zip(headlines, synopses, strict=True)],
-            [rest if head else "" for head, rest in zip(headlines, synopses, strict=True)],
-        )
+        leads, rests = list(headlines), list(synopses)
+        for row in compress(count(), map(not_, headlines)):
+            leads[row], rests[row] = rests[row], ""
+        return cls(leads, rests)
 
     def __len__(self) -> int:
         return len(self.leads)
@@ -41,6 +43,10 @@ class Stories:
     def take(self, rows: Iterable[int]) -> "Stories":
         rows = rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
         return Stories([self.leads[row] for row in rows], [self.rests[row] for row in rows])
+
+    def batches(self, size: int) -> Iterator["Stories"]:
+        for at in range(0, len(self), size):
+            yield Stories(self.leads[at : at + size], self.rests[at : at + size])
 
     def pairs(self) -> Iterable[tuple[str, str]]:
         return zip(self.leads, self.rests, strict=True)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 
+from newstag.features.cleaning import single_spaced
 from newstag.features.money import find_money
 
 _TOKEN = re.compile(
@@ -43,7 +44,7 @@ class Sum(str):
 
 def chunks(text: str, limit: int) -> list[str]:
     """The first `limit` or so runs between spaces, with each sum of money kept whole."""
-    text = text[: 12 * limit]
+    text = single_spaced(text)[: 12 * limit]
     found: list[str] = []
     position = 0
     for money in find_money(text):

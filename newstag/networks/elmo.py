@@ -133,10 +133,10 @@ class Elmo(nn.Module):
         Each starts afresh, unless `carried` keeps the LSTM states from call to call.
         """
         carried = {} if carried is None else carried
-        index = {(_BEGIN_SENTENCE,): 0, (_END_SENTENCE,): 1}
+        index: dict[tuple[int, ...], int] = {(_BEGIN_SENTENCE,): 0, (_END_SENTENCE,): 1}
         rows = [
             [0, *(index.setdefault(tuple(t.encode()), len(index)) for t in s), 1] for s in sentences
-        ]  # type: ignore[arg-type]
+        ]
         vectors = self.words(list(index))
         lengths = torch.tensor([len(row) for row in rows], device=vectors.device)
         directions = []

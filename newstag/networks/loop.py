@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -29,6 +29,7 @@ class Schedule:
     patience: int = 3
     revisit: float = 1.0
     stop_on: str = "brier"
+    last_epoch: int | None = None  # Stop here, without changing the learning rate's course.
 
 
 class Task(Protocol):
@@ -54,9 +55,14 @@ def batch_for(rows: int, most: int) -> int:
 
 
 def pick_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise NewstagError("torch finds no CUDA device. Use --device cpu or --device auto.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu":
+        return torch.device(name)
+    try:  # A card can be present, yet too old for this build of torch.
+        return (torch.ones(1, device="cuda") + 1).device
+    except (AssertionError, RuntimeError):
+        if name == "cuda":
+            raise NewstagError("torch finds no CUDA device that works. Use --device cpu.") from None
+        return torch.device("cpu")
 
 
 def tensors(network: nn.Module, *arrays: np.ndarray) -> list[Tensor]:
@@ -96,7 +102,7 @@ def fit(
     random = np.random.default_rng(seed)
     losses = np.full(len(task.lengths), np.inf)
     best_score, best_epoch, best_weights = -np.inf, 0, None
-    for epoch in range(schedule.epochs):
+    for epoch in range(schedule.last_epoch or schedule.epochs):
         chosen = np.flatnonzero(
             (losses > _MASTERED) | (random.random(len(losses)) < schedule.revisit)
         )
@@ -191,6 +197,8 @@ def fit_classifier(
     `inputs` are the training stories, if they are already encoded.
     """
     dev = None
+    if job.earlier:
+        schedule = replace(schedule, last_epoch=job.earlier.manifest["training"]["best epoch"])
     if job.dev:
         rows = job.dev.take(np.random.default_rng(0).permutation(len(job.dev))[:_STOPPING_ROWS])
         dev = encode(rows.stories), rows.targets

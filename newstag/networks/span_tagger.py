@@ -59,7 +59,7 @@ class SpanTagger(nn.Module):
 
     @staticmethod
     def _other_uses(states: Tensor, letters: Tensor, lengths: Tensor) -> Tensor:
-        """The mean state of a word's other uses: a synopsis often says what a headline's name is."""
+        """The mean state of a word's other uses: a synopsis often explains a headline's name."""
         steps = torch.arange(letters.shape[1], device=letters.device)
         caseless = letters[..., :8].long() % 32
         key = (caseless * 32 ** torch.arange(8, device=letters.device)).sum(-1)

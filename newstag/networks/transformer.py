@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from newstag.errors import NewstagError
+from newstag.progress import Progress
 
 
 class EncoderClassifier(nn.Module):
@@ -37,8 +39,8 @@ class EncoderClassifier(nn.Module):
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Around a load from the hub or a folder: quiet, and one line if it fails."""
+def loading(name: str, progress: Progress) -> Iterator[None]:
+    """Around a load from the hub or a folder: announces a download, and fails in one line."""
     import huggingface_hub
     import transformers
 
@@ -46,6 +48,9 @@ def loading(name: str) -> Iterator[None]:
     transformers.logging.disable_progress_bar()
     huggingface_hub.logging.set_verbosity_error()
     try:
+        at_hand = Path(name).exists() or huggingface_hub.try_to_load_from_cache(name, "config.json")
+        if not (at_hand or huggingface_hub.is_offline_mode()):
+            progress.warn(f"Downloading {name} from huggingface.co. None of your text is sent.")
         yield
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
@@ -55,19 +60,15 @@ def loading(name: str) -> Iterator[None]:
         ) from None
 
 
-def load_encoder(name: str, classes: int, max_tokens: int) -> tuple[EncoderClassifier, Any]:
+def load_encoder(
+    name: str, classes: int, max_tokens: int, progress: Progress
+) -> tuple[EncoderClassifier, Any]:
     """The network, and its tokenizer as the light `tokenizers` package reads it."""
     from transformers import AutoModel, AutoTokenizer
 
-    with loading(name):
+    with loading(name, progress):
         encoder = AutoModel.from_pretrained(name, attn_implementation="eager", dtype=torch.float32)
         tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
     tokenizer.no_padding()
     tokenizer.enable_truncation(max_tokens)
     return EncoderClassifier(encoder, classes), tokenizer
-
-
-def is_downloaded(name: str) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)

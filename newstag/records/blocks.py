@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from newstag.records.spans import any_integer
+
 MAX_RECORD_BYTES = 16 << 20
 MALFORMED, NO_TEXT, TOO_LARGE, NOT_ENGLISH = "malformed", "no_text", "too_large", "not_english"
 NOT_UTF8 = "is not UTF-8 text. Name its encoding with --encoding, such as cp1252 or utf-16."
@@ -56,6 +58,13 @@ def to_json(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":")).encode()
 
 
+def from_json(source: bytes) -> Any:
+    try:
+        return orjson.loads(source)
+    except orjson.JSONDecodeError:  # It refuses NaN and cut emoji, which programs do write.
+        return json.loads(source.decode(), parse_int=any_integer)
+
+
 def gather(rows: Iterable[tuple[int, bytes | Problem] | None], size: int) -> Iterator[Block]:
     """Numbered records into blocks of about `size` bytes. A None ends a block early."""
     sources: list[bytes] = []
@@ -94,7 +103,8 @@ def parse(block: Block) -> Parsed:
                 return Parsed(sources, records, lines, {})
         except orjson.JSONDecodeError:
             pass
-    parsed = Parsed([], [], numbers := [], {})
+    numbers: list[int] = []
+    parsed = Parsed([], [], numbers, {})
     for source, line in zip(sources, lines, strict=True):
         # Joining files with `cat` leaves their byte-order marks in the middle.
         source = source.removeprefix(b"\xef\xbb\xbf")
@@ -112,10 +122,7 @@ def parse(block: Block) -> Parsed:
 
 def _parse_line(source: bytes) -> dict[str, Any] | Problem:
     try:
-        try:
-            record = orjson.loads(source)
-        except orjson.JSONDecodeError:  # It refuses NaN and cut emoji, which programs do write.
-            record = json.loads(source.decode(), parse_int=float)
+        record = from_json(source)
         if isinstance(record, dict):
             return record
         cause = (
@@ -125,6 +132,8 @@ def _parse_line(source: bytes) -> dict[str, Any] | Problem:
         cause = NOT_UTF8
     except json.JSONDecodeError as error:
         cause = f"is not JSON: {error.msg.removesuffix(' at')} at column {error.colno}."
+        if not source.startswith(b'{"'):
+            cause += " If the file is not JSONL, name its --format."
     except RecursionError:
         cause = "is nested too deeply."
     return Problem(MALFORMED, f"The line {cause}", source.decode("utf-8", "backslashreplace"))

@@ -21,14 +21,17 @@ _MESSAGE_KEYS = ("message", "error.message", "error.info", "errors.0.message", "
 _LINE_BREAK = re.compile(r"[\r\n][ \t\r\n]*")  # JSON has none inside a string.
 _DEEPEST_LIST = 3
 
+Paths = set[tuple[str, ...]]
 
-def service_error(record: Record) -> str | None:
+
+def service_error(record: Record, has_text: bool = False) -> str | None:
     """What a news service said, if this is its refusal rather than a story."""
-    failed = first_text(record, ("status",)).lower() in ("error", "fail", "failed")
+    status = str(next(values(record, ("status", "statusCode")), ""))
+    failed = re.fullmatch(r"error|fail(?:ed)?|[45]\d\d", status, re.I)
     only_a_notice = len(record) == 1 and first_text(record, _NOTICE_KEYS)
-    if not (failed or only_a_notice or any(values(record, _ERROR_KEYS))):
+    if not (failed or only_a_notice or (any(values(record, _ERROR_KEYS)) and not has_text)):
         return None
-    said = " ".join(first_text(record, _MESSAGE_KEYS).split())[:300]
+    said = " ".join(first_text(record, (*_MESSAGE_KEYS, "description", "title")).split())[:300]
     return f'This is a service\'s error reply, not news: "{said}" Fetch it again.'
 
 
@@ -61,7 +64,7 @@ def read_json(chunks: Iterable[bytes], size: int, fields: Fields) -> Iterator[Bl
 def _holds_list(data: bytearray, fields: Fields) -> bool:
     """Is the first line a page of an API's reply, rather than a story?"""
     try:
-        return _path_to_stories(json.loads(data.lstrip().split(b"\n", 1)[0]), fields) is not None
+        return bool(_paths_to_stories(json.loads(data.lstrip().split(b"\n", 1)[0]), fields))
     except (ValueError, RecursionError):
         return False
 
@@ -69,33 +72,30 @@ def _holds_list(data: bytearray, fields: Fields) -> bool:
 def _numbered(cursor: Cursor, fields: Fields) -> Iterator[tuple[int, bytes]]:
     line, counted = 1, 0
     while cursor.peek():  # Pages of a reply are often appended to one file.
-        path: tuple[str, ...] | None = ()
+        paths: Paths = {()}
         if cursor.peek() != "[":
             start = cursor.at
             reply, _ = cursor.value()
-            cursor.at, path = start, _path_to_stories(reply, fields)
-            no_stories = isinstance(reply, dict) and not _has_text(reply, fields) and not path
-            if no_stories and (message := service_error(reply)):
+            cursor.at, paths = start, _paths_to_stories(reply, fields)
+            lone = isinstance(reply, dict) and not paths
+            if lone and (message := service_error(reply, _has_text(reply, fields))):
                 raise InputError(message)
-        for start in _walk(cursor, path):
+        for start in _walk(cursor, paths) if paths else [cursor.at]:
             value, written = cursor.value()
             line, counted = line + cursor.text.count("\n", counted, start), start
             written = f'{{"text":{written}}}' if isinstance(value, str) else written
             yield line, _LINE_BREAK.sub("", written).encode()
 
 
-def _walk(cursor: Cursor, path: tuple[str, ...] | None) -> Iterator[int]:
-    """Stops at each item of the list at `path`; with no path, at the value itself."""
-    if path is None:
-        yield cursor.at
-    elif not path:
+def _walk(cursor: Cursor, paths: Paths) -> Iterator[int]:
+    """Stops at each item of the lists at those paths."""
+    if () in paths and cursor.peek() == "[":
         yield from cursor.items()
-    else:
+    elif paths and cursor.peek() == "{":
         for key, _ in cursor.keys():  # noqa: SIM118
-            if key == path[0]:
-                yield from _walk(cursor, path[1:])
-            else:
-                cursor.value()
+            yield from _walk(cursor, {path[1:] for path in paths if path[:1] == (key,)})
+    else:
+        cursor.value()
 
 
 def _has_text(record: Any, fields: Fields) -> bool:
@@ -104,19 +104,15 @@ def _has_text(record: Any, fields: Fields) -> bool:
     )
 
 
-def _path_to_stories(reply: Any, fields: Fields, depth: int = 1) -> tuple[str, ...] | None:
-    """The keys that lead to a reply's list of stories; None if it is a single record."""
+def _paths_to_stories(reply: Any, fields: Fields, depth: int = 1) -> Paths:
+    """The keys that lead to each of a reply's lists of stories; none if it is a single record."""
     if not isinstance(reply, dict) or depth > _DEEPEST_LIST:
-        return None
+        return set()
     lists = {key: value for key, value in reply.items() if isinstance(value, list)}
-    for key, items in lists.items():
-        if key.lower() in _LIST_KEYS and any(_has_text(item, fields) for item in items):
-            return (key,)
-    if _has_text(reply, fields) and "items" not in lists or service_error(reply):
-        return None
+    usual: Paths = {(key,) for key in lists if key.lower() in _LIST_KEYS}
+    if _has_text(reply, fields):  # A feed has a title too, but a story's lists are its own.
+        return usual & {("items",), ("entries",)}
+    found: Paths = {(k,) for k, items in lists.items() if any(_has_text(i, fields) for i in items)}
     for key, value in reply.items():
-        if key in lists and any(_has_text(item, fields) for item in value):
-            return (key,)
-        if inner := _path_to_stories(value, fields, depth + 1):
-            return (key, *inner)
-    return next(((key,) for key in lists if key.lower() in _LIST_KEYS), None)
+        found |= {(key, *inner) for inner in _paths_to_stories(value, fields, depth + 1)}
+    return found & usual or found or (set() if service_error(reply) else usual)

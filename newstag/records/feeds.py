@@ -16,7 +16,6 @@ _FEEDS, _STORIES = ("rss", "feed", "RDF"), ("item", "entry")
 _NAMES = {
     "encoded": "content",
     "pubDate": "published",
-    "date": "published",
     "guid": "id",
     "creator": "author",
     "category": "categories",
@@ -31,7 +30,11 @@ def _local(tag: str) -> str:
 
 
 def _text(element: Element) -> str:
-    return (" " if len(element) and not element.text else "").join(element.itertext()).strip()
+    return (
+        (" " if len(element) and not (element.text or "").strip() else "")
+        .join(element.itertext())
+        .strip()
+    )
 
 
 def _record(story: Element) -> dict[str, Any]:
@@ -46,6 +49,8 @@ def _record(story: Element) -> dict[str, Any]:
             child.findtext("{*}name") or child.findtext("{*}title")
         )
         value = named or _text(child) or child.get("href") or child.get("url") or child.get("term")
+        if value and child.get("isPermaLink") == "true" and story.find("{*}link") is None:
+            found["link"] = [value]
         if value:
             found.setdefault(name, []).append(value)
     return {
@@ -114,7 +119,9 @@ def read_xml(chunks: Iterable[bytes], size: int, recoded: bool) -> Iterator[Bloc
             yield from gather(stories.ready, size)
     except DefusedXmlException:
         raise InputError("The XML declares entities of its own, which newstag refuses.") from None
-    except (ParseError, ValueError, LookupError) as error:
+    except (ValueError, LookupError):
+        raise InputError("Name the encoding that this XML declares with --encoding.") from None
+    except ParseError as error:
         raise InputError(
             f"The XML is broken or cut short: {error}. Fetch it again, or if it is not in the "
             "encoding that it declares, use --encoding."

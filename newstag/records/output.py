@@ -17,6 +17,7 @@ from newstag.records.sources import Source, format_of
 from newstag.records.spans import without_key
 from newstag.records.spreadsheet import write_table
 
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 _KEY = f'"{RESULT_KEY}":'.encode()
 _NEXT_KEY = b"," + _KEY
 
@@ -49,6 +50,14 @@ def refuse_overwriting(outputs: Sequence[Path | None], sources: Sequence[Source]
         taken[identity] = "another output"
 
 
+def refuse_among_inputs(file: Path, inputs: Sequence[Path], output_folder: Path | None) -> None:
+    """The next run would read it, and could not tell it from a feed that must not be replaced."""
+    above = file.resolve().parents
+    if not (output_folder and output_folder.resolve() in above):
+        for folder in (path for path in inputs if path.resolve() in above):
+            raise UsageError(f"{file} is inside the input folder {folder}. Write it elsewhere.")
+
+
 def _identity(path: Path | None, descriptor: int) -> Any:
     """The same for every name of one regular file; None for a pipe or a terminal."""
     target = path or descriptor
@@ -67,8 +76,9 @@ def temporary_names(path: Path) -> str:
 def atomic(path: Path | None) -> Iterator[IO[bytes]]:
     """A file that takes `path`'s place if the block ends well. None is standard output."""
     try:
-        if path is None or (path.exists() and not path.is_file()):  # /dev/null, a named pipe
-            with open(path or 1, "wb", closefd=bool(path)) as stream:
+        # /dev/stderr may lead to a log file, which must be added to and not replaced.
+        if not path or path.parent in _DEVICE_FOLDERS or (path.exists() and not path.is_file()):
+            with open(path or 1, "ab" if path else "wb", closefd=bool(path)) as stream:
                 yield stream
             return
         target = path.resolve()

@@ -40,7 +40,10 @@ class Reader:
         first = next(chunks)
         _refuse_other_kinds(first)
         chunks = chain([first], chunks)
-        match self.format or (source.path and format_of(source.path)) or "jsonl":
+        kind = self.format or (source.path and format_of(source.path)) or "jsonl"
+        if kind in ("json", "xml") and not first:
+            raise InputError("The file is empty, as after a failed download. Fetch it again.")
+        match kind:
             case "jsonl":
                 yield from read_jsonl(chunks)
             case "text":

@@ -40,7 +40,7 @@ class Source:
         return str(self.path or "standard input")
 
     def chunks(self, size: int, encoding: str | None) -> Iterator[bytes]:
-        """About `size` bytes at a time, or what a slow pipe has so far; without a byte-order mark."""
+        """`size` bytes at a time, or what a slow pipe has so far; with no byte-order mark."""
         try:
             chunks = self._raw_chunks(size)
             if encoding:
@@ -82,10 +82,10 @@ class Source:
 
 
 def find_sources(
-    paths: Sequence[Path], any_ending: bool = False, passed_over: Sequence[Path | None] = ()
+    paths: Sequence[Path], any_ending: bool = False, output_folder: Path | None = None
 ) -> list[Source]:
     """The files named, with each folder opened up. No path, or "-", is standard input."""
-    skipped = {path.resolve() for path in passed_over if path}
+    skipped = output_folder and output_folder.resolve()
     sources: list[Source] = []
     for path in dict.fromkeys(paths or [Path("-")]):
         if path == Path("-"):
@@ -98,7 +98,7 @@ def find_sources(
     return sources
 
 
-def _files_in(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+def _files_in(folder: Path, skipped: Path | None) -> Iterator[Path]:
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:
@@ -106,7 +106,7 @@ def _files_in(folder: Path, skipped: set[Path]) -> Iterator[Path]:
     for name in names:
         path = folder / name
         unfinished = name.startswith((".", "~$")) or name.lower().endswith(_UNFINISHED)
-        if unfinished or path.resolve() in skipped:
+        if unfinished or path.resolve() == skipped:
             continue
         if path.is_file():
             yield path

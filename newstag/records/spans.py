@@ -5,8 +5,13 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-# Python refuses integers of thousands of digits, and only their place matters here.
-_decode = json.JSONDecoder(parse_int=float).raw_decode
+
+def any_integer(digits: str) -> int | float:
+    """`int` refuses thousands of digits. Output keeps them as written, so a float will do."""
+    return int(digits) if len(digits) < 1000 else float(digits)
+
+
+_decode = json.JSONDecoder(parse_int=any_integer).raw_decode
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 

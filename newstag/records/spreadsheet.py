@@ -2,14 +2,12 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
-import orjson
-
 from newstag.errors import NewstagError
+from newstag.records.blocks import from_json
 from newstag.records.fields import RESULT_KEY
 from newstag.records.spans import members
 
@@ -37,10 +35,7 @@ def _result_cells(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def _cells(line: bytes) -> dict[Column, str]:
     """Numbers and nested values are as the user wrote them."""
-    try:
-        record = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        record = json.loads(line, parse_int=float)
+    record = from_json(line)
     texts = [(True, *cell) for cell in _result_cells(RESULT_KEY, record.pop(RESULT_KEY, {}))]
     plain = all(value is None or type(value) is str for value in record.values())
     written = {} if plain else members(line)

@@ -4,7 +4,6 @@ import csv
 import io
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from typing import Any
 
 from newstag.errors import InputError
@@ -13,7 +12,7 @@ from newstag.records.fields import RESULT_KEY, Fields
 from newstag.records.lines import decode, read_jsonl
 
 _SEPARATORS = ",;\t|"
-_TITLE_ROWS = 50
+_TITLE_ROWS, _MOST_LINES = 50, 5_000
 
 
 class _Lines(Iterator[str]):
@@ -30,30 +29,48 @@ class _Lines(Iterator[str]):
             if not isinstance(block.lines, int):
                 raise InputError(f"Line {block.lines[0]} is over {MAX_RECORD_BYTES >> 20} MiB.")
             self.waiting.extend(io.StringIO(decode(block.data, block.lines), newline=""))
+        if len(self.row) > _MOST_LINES:  # Else each stray quote could cost a scan of the file.
+            raise csv.Error(f"a cell runs on for over {_MOST_LINES:,} lines")
         self.row.append(self.waiting.popleft())
         return self.row[-1]
 
+    def unread(self, kept: int) -> None:
+        self.waiting.extendleft(reversed(self.row[kept:]))
+        del self.row[kept:]
+
 
 def _find_header(lines: _Lines, separators: str, fields: Fields) -> tuple[str, list[str], int]:
-    """The one rule: the header is the first row that, under some separator, names a text column."""
+    """The separator, the header, and the line that it ends on.
+
+    The one rule: of the top rows that name a text column under some separator, the header is the
+    one with the most cells, and then the fewest words.
+    """
     wanted = {key.casefold() for key in fields.headline_keys + fields.synopsis_keys}
-    for number, line in enumerate(islice(lines, _TITLE_ROWS), 1):
-        splits = [(each, next(csv.reader([line], delimiter=each), [])) for each in separators]
-        for separator, cells in sorted(splits, key=lambda split: -len(split[1])):
-            if wanted & {cell.strip().casefold() for cell in cells}:
-                return separator, cells, number
+    found: list[tuple[tuple[int, ...], str, list[str], int]] = []
+    while not found and len(lines.row) < _TITLE_ROWS and next(lines, None) is not None:
+        for _ in range(min(len(lines.waiting), _TITLE_ROWS)):  # A slow pipe is not waited for.
+            next(lines)
+        for separator in separators:
+            for cells in (reader := csv.reader(lines.row, delimiter=separator)):
+                if wanted & {cell.strip().casefold() for cell in cells}:
+                    rank = -sum(map(bool, cells)), len(" ".join(cells).split()), reader.line_num
+                    found.append((rank, separator, cells, reader.line_num))
+    if found:
+        _, separator, header, end = min(found)
+        lines.unread(end)
+        return separator, header, end
     if first := next((line.strip() for line in lines.row if line.strip()), None):
         raise InputError(
-            f'No row names a headline or synopsis column; the first is "{first[:200]}". Add a header '
-            "row, or name the columns with --headline-field and --synopsis-field."
+            f'No row names a headline or synopsis column; the first is "{first[:200]}". '
+            "Add a header row, or name the columns with --headline-field and --synopsis-field."
         )
     return ",", [], 0
 
 
-def _column_names(cells: list[str], width: int) -> list[str]:
+def _column_names(cells: list[str]) -> list[str]:
     """A name for every column, also for those with none or with the same one."""
     names: dict[str, None] = {}
-    for number, cell in enumerate(chain(cells, [""] * (width - len(cells))), 1):
+    for number, cell in enumerate(cells, 1):
         name = cell.strip() or f"column {number}"
         while name in names:
             name = f"{name} ({number})"
@@ -70,7 +87,7 @@ def _rows(
     lines: _Lines, fields: Fields, tabs: bool
 ) -> Iterator[tuple[int, bytes | Problem] | None]:
     separator, header, line = _find_header(lines, "\t" if tabs else _SEPARATORS, fields)
-    names = _column_names(header, len(header))
+    names = _column_names(header)
     ours = [name for name in names if name.startswith(f"{RESULT_KEY}.")]
     reader = csv.reader(lines, delimiter=separator, strict=True)
     line += 1
@@ -78,10 +95,16 @@ def _rows(
     while True:
         try:
             cells = next(reader, None)
+            # Most programs write TSV without quoting, so lines that are whole rows are rows.
+            if (
+                tabs
+                and len(lines.row) > 1
+                and all(n.count("\t") == len(names) - 1 > 0 for n in lines.row)
+            ):
+                raise csv.Error("a quote is not closed")
         except csv.Error as error:
             # A quote that does not enclose its cell. Left alone, it would swallow the next rows.
-            lines.waiting.extendleft(reversed(lines.row[1:]))
-            del lines.row[1:]
+            lines.unread(1)
             cells = lines.row[0].rstrip("\r\n").split(separator)
             if len(cells) != len(names):
                 cells = []

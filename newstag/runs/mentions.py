@@ -6,7 +6,7 @@ from datetime import datetime
 import orjson
 
 from newstag.annotator import readable
-from newstag.deals.mentions import date_of, earlier_result, mention
+from newstag.deals.mentions import earlier_result, is_since, mention
 from newstag.features.stories import Stories
 from newstag.labels import DEAL_LABELS
 from newstag.records.blocks import Block, parse, to_json
@@ -22,7 +22,7 @@ def find_mentions(since: datetime | None, tagger: Tagger, block: Block) -> tuple
     results = {
         row: earlier_result(record)
         for row, record in enumerate(records)
-        if not since or (date_of(record) or since) >= since
+        if not since or is_since(record, since)
     }
     if raw := [row for row, result in results.items() if not result]:
         lines = [parsed.lines[row] for row in raw]

@@ -14,7 +14,8 @@ from typing import Any, Generic, Self, TypeVar
 
 from newstag.errors import NewstagError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _WORTH_FORKING = 0.2  # Seconds of work. An input that is done sooner pays for no worker.
 _MOST_BY_DEFAULT = 16  # One reader cannot feed more.

@@ -3,7 +3,13 @@
 from typing import Any
 
 from newstag.bundle import CARD, Bundle
-from newstag.evaluation.metrics import wilson
+from newstag.evaluation.metrics import mcnemar, wilson
+
+_CALIBRATED = {
+    True: "Its probabilities are calibrated on held-out rows.",
+    False: "It is **uncalibrated**, with fixed settings: the data was too small to split.",
+    "as its source": "It keeps the calibration of its source, and has none of its own.",
+}
 
 
 def _cell(value: Any) -> str:
@@ -29,10 +35,13 @@ def verdict(bundle: Bundle) -> list[str]:
         f"Accuracy on {rows:,} held-out rows: {after:.1%} (95% interval {low:.1%} to {high:.1%})."
     )
     if (before := facts.get("dev accuracy before")) is not None:
-        outcome = (
-            "It helped." if after > before else f"It did not help: keep using {facts['source']}."
-        )
-        lines.append(f"Before the correction: {before:.1%}. {outcome}")
+        fixed, broken = facts["fixed"], facts["broken"]
+        outcome = "It helped." if mcnemar(fixed, broken) < 0.05 else "That gain could be chance."
+        if fixed <= broken:
+            outcome = f"It did not help: keep using {facts['source']}."
+        lines.append(f"Before: {before:.1%}. It fixed {fixed} rows and broke {broken}. {outcome}")
+    if changed := facts.get("sample stories relabelled"):
+        lines.append(f"Outside your data, it changes the label of {changed} sample stories.")
     return lines
 
 
@@ -49,11 +58,7 @@ def write_card(bundle: Bundle) -> None:
         f"A newstag model of the {_cell(manifest['architecture'])} architecture.{parts}",
     ]
     if calibrated is not None:
-        sections.append(
-            "Its probabilities are calibrated on held-out rows."
-            if calibrated
-            else "It is **uncalibrated**, with fixed settings: the data was too small to split."
-        )
+        sections.append(_CALIBRATED[calibrated])
     sections += ["## Data", *filter(None, [data, rows and _table("label | rows", rows)])]
     sections += ["## Training", _table("fact | value", training)] if training else []
     if tried:

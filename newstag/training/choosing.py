@@ -16,10 +16,10 @@ from newstag.training.fitting import describe, fit_model, refit_model
 from newstag.training.plan import Plan
 
 # Budgets in words, which two cores get through in the minutes given.
-_TUNING_BUDGET = 800_000  # 7
+_TUNING_BUDGET = 620_000  # 8
 _READING_BUDGET = 150_000  # 1
 _RNN_BUDGET = 4_000_000  # 2
-_ROWS_TO_TUNE, _ROWS_FOR_RNN = 400, 2_000
+_ROWS_TO_TUNE, _ROWS_FOR_NGRAMS, _ROWS_TO_BLEND, _ROWS_FOR_RNN = 100, 400, 2_000, 2_000
 _WORDS_READ = 70
 
 
@@ -41,16 +41,21 @@ class Candidate:
 def plan_candidates(rows: int, words: int, has_encoder: bool, has_torch: bool) -> list[Candidate]:
     """Cheapest first. The size of the data decides, never the clock, so that a seed repeats."""
     candidates = []
-    if words <= (_READING_BUDGET if has_encoder else 3 * _READING_BUDGET):
+    if words <= (_READING_BUDGET if has_encoder else 2 * _READING_BUDGET):
         candidates.append(Candidate("encoder-head", shipped_encoder=not has_encoder))
-    if rows >= _ROWS_TO_TUNE or not candidates:
+    if rows >= _ROWS_FOR_NGRAMS or not candidates:
         candidates.insert(0, Candidate("ngram", refit=True))
-    epochs = min(5, round(_TUNING_BUDGET / words))
+    epochs = min(4, _TUNING_BUDGET // words)
     if has_encoder and rows >= _ROWS_TO_TUNE and epochs:
-        settings = {"stages": "ngram,transformer", "max_loss": 0, "transformer.epochs": epochs}
-        settings |= {"transformer.learning_rate": 2e-4, "transformer.batch_size": 16}
-        refit = 2 * (epochs + 1) * words <= _TUNING_BUDGET
-        candidates.append(Candidate("cascade", settings, refit=refit))
+        refit = 3 * (epochs + 1) * words <= _TUNING_BUDGET
+        tuning = {"epochs": epochs, "label_names": "true"}
+        if rows < _ROWS_TO_BLEND:
+            candidates.append(Candidate("transformer", tuning, refit=refit))
+        else:
+            tuning |= {"learning_rate": 2e-4, "revisit": 0.3}
+            settings = {"stages": "ngram,transformer", "max_loss": 0}
+            settings |= {f"transformer.{key}": value for key, value in tuning.items()}
+            candidates.append(Candidate("cascade", settings, refit=refit))
     elif has_torch and rows >= _ROWS_FOR_RNN:
         settings = {"stages": "ngram,rnn-plus", "max_loss": 0}
         settings["rnn-plus.epochs"] = max(1, min(10, _RNN_BUDGET // words))
@@ -59,18 +64,12 @@ def plan_candidates(rows: int, words: int, has_encoder: bool, has_torch: bool) -
 
 
 def _encoder_is_at_hand(plan: Plan, job: Job) -> bool:
-    if plan.encoder:
-        return True
     cause = "--offline was given" if plan.offline else "the train extra is not installed"
     if not plan.offline and find_spec("torch") and find_spec("transformers"):
-        from newstag.networks.transformer import is_downloaded, load_encoder
+        from newstag.networks.transformer import load_encoder
 
-        if not is_downloaded(DEFAULT_ENCODER):
-            job.progress.warn(
-                f"Downloading {DEFAULT_ENCODER} (90 MB) from huggingface.co. No text is sent."
-            )
         try:
-            load_encoder(DEFAULT_ENCODER, 1, 8)
+            load_encoder(DEFAULT_ENCODER, 1, 8, job.progress)
             return True
         except NewstagError:
             cause = f"{DEFAULT_ENCODER} is out of reach"
@@ -78,42 +77,54 @@ def _encoder_is_at_hand(plan: Plan, job: Job) -> bool:
     return False
 
 
+def _job_for(candidate: Candidate, job: Job, folder: Path) -> Job:
+    folder.mkdir(exist_ok=True)
+    settings, part_settings = Plan(candidate.arch, candidate.settings).parsed_settings()
+    sources = [open_model(Bundle.open("default"))] if candidate.shipped_encoder else []
+    return replace(
+        job, folder=folder, settings=settings, part_settings=part_settings, sources=sources
+    )
+
+
+def _winner(scores: dict[int, float], rows: int) -> int:
+    """The dearest candidate is usually the best, so a few dev rows must beat it clearly."""
+    if not scores:
+        return 0
+    best, dearest = max(scores.values()), max(scores)
+    within_noise = best - scores[dearest] <= (best * (1 - best) / rows) ** 0.5
+    return dearest if within_noise else max(scores, key=scores.__getitem__)
+
+
 def choose_and_fit(job: Job, plan: Plan, about: dict[str, Any], everything: Examples) -> None:
-    words = sum(min(text.count(" ") + 3, _WORDS_READ) for text in everything.stories.texts())
+    words = sum(
+        min(len(text.encode()) // 6 + 3, _WORDS_READ) for text in everything.stories.texts()
+    )
     has_encoder, has_torch = _encoder_is_at_hand(plan, job), bool(find_spec("torch"))
-    candidates = plan_candidates(len(everything), words, has_encoder, has_torch)
+    # With no dev rows nothing can be compared, so only the method for few labels is planned.
+    candidates = plan_candidates(len(everything) if job.dev else 0, words, has_encoder, has_torch)
     with tempfile.TemporaryDirectory(dir=job.folder.parent) as scratch:
-        trials: list[tuple[Candidate, Job, Bundle]] = []
-        for candidate in candidates:
-            candidate.refit &= not plan.dev  # The user's own dev rows are never trained on.
+        trials: dict[int, Bundle] = {}
+        for at, candidate in enumerate(candidates if len(candidates) > 1 else []):
             job.progress.note(f"Trying {candidate.options()}")
-            settings, part_settings = Plan(candidate.arch, candidate.settings).parsed_settings()
-            trial = replace(
-                job,
-                folder=Path(scratch, str(len(trials))),
-                settings=settings,
-                part_settings=part_settings,
-            )
-            if candidate.shipped_encoder:
-                trial.sources = [open_model(Bundle.open("default"))]
-            if architecture(candidate.arch).cross_validates and not plan.dev:
-                trial.train, trial.dev = everything, None
-            trial.folder.mkdir()
-            trials.append((candidate, trial, fit_model(candidate.arch, trial, about).bundle))
-
-        def accuracy(bundle: Bundle) -> float:
-            return bundle.manifest["training"].get("dev accuracy", 0)
-
-        best, trial, bundle = max(trials, key=lambda each: accuracy(each[2]))
-        if best.refit and trial.dev:
-            refit_model(best.arch, replace(trial, folder=job.folder), about, bundle)
+            trials[at] = fit_model(
+                candidate.arch, _job_for(candidate, job, Path(scratch, str(at))), about
+            ).bundle
+        scores = {at: bundle.manifest["training"]["dev accuracy"] for at, bundle in trials.items()}
+        winner = _winner(scores, len(job.dev or ()))
+        best, tried = candidates[winner], trials.get(winner)
+        best.refit &= not plan.dev  # The user's own dev rows are never trained on.
+        final = _job_for(best, job, job.folder)
+        if architecture(best.arch).cross_validates and not plan.dev:
+            fit_model(best.arch, replace(final, train=everything, dev=None), about)
+        elif best.refit:
+            refit_model(best.arch, final, about, tried)
+        elif tried:
+            shutil.copytree(tried.folder, job.folder, dirs_exist_ok=True)
         else:
-            shutil.copytree(bundle.folder, job.folder, dirs_exist_ok=True)
-    tried = {
-        _name(c): f"{accuracy(b):.1%}" if accuracy(b) else "not validated" for c, _, b in trials
-    }
+            fit_model(best.arch, final, about)
+    results = {_name(candidates[at]): f"{score:.1%}" for at, score in scores.items()}
     command = f"{plan.command or 'newstag train FILE -o DIR'} {best.options()}"
-    describe(job.folder, {"tried": tried, "chose": _name(best), "command": command})
+    describe(job.folder, {"tried": results, "chose": _name(best), "command": command})
 
 
 def _name(candidate: Candidate) -> str:

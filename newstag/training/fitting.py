@@ -14,8 +14,8 @@ from newstag.features.language import keep_english
 from newstag.training.card import write_card
 from newstag.training.enrich import augmented
 
-_MOST_FOREIGN = 0.02
-_MEASURED = ("calibrated", "dev rows", "dev accuracy")
+_MOST_FOREIGN = 0.1  # Any feed has a few.
+_MEASURED = ("calibrated", "dev rows", "dev accuracy", "dev accuracy before", "fixed", "broken")
 
 
 def fit_model(name: str, job: Job, about: dict[str, Any]) -> Model:
@@ -30,9 +30,9 @@ def fit_model(name: str, job: Job, about: dict[str, Any]) -> Model:
         inner = replace(job, folder=job.folder / part, settings=chosen, sources=(), earlier=earlier)
         return fit_model(arch, inner, about)
 
-    train = augmented(job.train, job.settings.augment, job.seed)
+    train = augmented(job.train, getattr(job.settings, "augment", 0), job.seed)
     facts = model_class.fit(replace(job, train=train, train_part=train_part))
-    entries = {
+    entries: dict[str, Any] = {
         "architecture": name,
         "labels": job.classes.labels,
         "classes": dict(job.classes.label_of),
@@ -46,18 +46,13 @@ def fit_model(name: str, job: Job, about: dict[str, Any]) -> Model:
         measured = job.earlier.manifest["training"]
         training |= {key: measured[key] for key in _MEASURED if key in measured}
     elif job.dev and (model_class.cross_validates or not model_class.calibrates_itself):
-        membership, logits = (
-            job.classes.membership,
-            job.compute("Scoring dev rows", model.logits, job.dev.stories),
-        )
+        membership = job.classes.membership
+        logits = job.compute("Scoring dev rows", model.logits, job.dev.stories)
         calibration = model.calibration
         if not model_class.calibrates_itself:
             calibration = Calibration.fit([logits], job.dev.targets, membership)
             entries["calibration"], training["calibrated"] = asdict(calibration), True
-        right = (calibration.apply([logits]) @ membership).argmax(1) == (
-            job.dev.targets @ membership
-        ).argmax(1)
-        training |= {"dev rows": len(right), "dev accuracy": round(right.mean(), 4)}
+        training |= job.accuracy(calibration.apply([logits]), job.dev.targets)
     entries["english_only"] = _english_only(model, job)
     return open_model(finish(job.folder, entries, training), job.device)
 
@@ -91,8 +86,10 @@ def describe(folder: Path, facts: dict[str, Any]) -> Bundle:
 
 def _english_only(model: Model, job: Job) -> bool:
     """A model that was taught other languages, or that knows them, must not refuse them."""
-    _, foreign = keep_english(job.train.stories, lambda: English.of(model.bundle).lexicon)
-    sources_refuse = all(source.bundle.manifest["english_only"] for source in job.sources)
-    return (
-        sources_refuse and not model.multilingual and len(foreign) <= _MOST_FOREIGN * len(job.train)
-    )
+    _, foreign = keep_english(job.train.stories, English.of(model.bundle).lexicon)
+    if not model.multilingual and len(foreign) > _MOST_FOREIGN * len(job.train):
+        job.progress.note(
+            f"{len(foreign):,} rows are not English, so the model will refuse no language."
+        )
+        return False
+    return not model.multilingual and all(s.bundle.manifest["english_only"] for s in job.sources)

@@ -58,11 +58,15 @@ class Plan:
         return own, {name: architecture(name).Settings.parse(s) for name, s in by_owner.items()}
 
     def check(self) -> None:
-        if not self.arch and self.settings:
-            raise UsageError("--set needs --arch. `newstag models` lists the architectures.")
+        if not self.arch and (self.settings or self.encoder or self.vectors or self.refit):
+            raise UsageError(
+                "--set, --encoder, --vectors and --refit need --arch. `newstag models` lists them."
+            )
+        if self.sources and "stages" in self.settings:
+            raise UsageError("Give a cascade its stages with either --from or --set stages.")
         self.parsed_settings()
         chosen = trainable(self.arch) if self.arch else None
-        options = chosen.options if chosen else ("encoder", "vectors")
+        options = chosen.options if chosen else ()
         given = {"from": self.sources, "vectors": self.vectors, "encoder": self.encoder}
         for option in (name for name, value in given.items() if value and name not in options):
             raise UsageError(f"--arch {self.arch} does not use --{option}.")
