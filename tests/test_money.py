@@ -74,6 +74,7 @@ def test_other_numbers_are_no_sums(text):
         ("between $5 and $7 million", [("$5 and $7 million", "USD", 7e6)]),
         ("$5M and $7M", [("$5M", "USD", 5e6), ("$7M", "USD", 7e6)]),
         ("a $5M Canadian startup", [("$5M", "USD", 5e6)]),
+        ("€1 millionto grow", [("€1 million", "EUR", 1e6)]),
         ("a $5 T-shirt", [("$5", "USD", 5)]),
         ("$5M - 2024 report", [("$5M", "USD", 5e6)]),
         ("up from $5M to $8M", [("$5M", "USD", 5e6), ("$8M", "USD", 8e6)]),

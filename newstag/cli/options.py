@@ -15,7 +15,7 @@ MODEL_HELP = "default, fast, rnn-plus, or a folder that train wrote."
 Files = Annotated[
     list[Path] | None,
     Argument(
-        metavar="FILE", help="Files or folders. None, or -, is standard input.", readable=False
+        metavar="FILE...", help="Files or folders. None, or -, is standard input.", readable=False
     ),
 ]
 Output = Annotated[

@@ -16,7 +16,7 @@ from newstag.architectures.runtime import NETWORK, Graph
 from newstag.architectures.settings import Settings, setting
 from newstag.bundle import Bundle
 from newstag.deals.spans import AMOUNT, TAGS, VALUATION, TokenizedStory
-from newstag.deals.stages import STAGE_KINDS, STATUSES, kind_of, stage_named
+from newstag.deals.stages import STAGE_KINDS, STATUSES, called_off_odds, kind_of, stage_named
 from newstag.errors import BundleError
 from newstag.features.featurizer import BREAK_TOKEN, Featurizer
 from newstag.features.sequences import Sequences
@@ -24,7 +24,6 @@ from newstag.features.stories import Stories
 from newstag.labels import M_AND_A
 
 NAME = "deal-spans"
-_CALLED_OFF_WEIGHT = 3  # A dropped bid that reads as a done deal is the dearest mistake.
 _RECASED_SHARE = 0.12
 
 
@@ -161,5 +160,5 @@ def _read(
         "amount": story.sum(tags, AMOUNT),
         "valuation": story.sum(tags, VALUATION) if is_raise else None,
         "stage": stage_named(STAGE_KINDS[stage.argmax()], story.text) if is_raise else None,
-        "status": STATUSES[(status + np.log([1, 1, _CALLED_OFF_WEIGHT])).argmax()],
+        "status": STATUSES[(status + np.log([1, 1, called_off_odds(story.text)])).argmax()],
     }

@@ -30,7 +30,10 @@ def _alike(a: str, b: str) -> bool:
 
 
 def _shared_party(a: Mention, b: Mention) -> bool:
-    return any(_alike(x, y) for x in a["counterparties"] for y in b["counterparties"])
+    named = 1 if a["label"] == M_AND_A else None  # After the buyer come its rivals.
+    return any(
+        _alike(x, y) for x in a["counterparties"][:named] for y in b["counterparties"][:named]
+    )
 
 
 def _sums_agree(a: Mention, b: Mention, field: str) -> bool | None:
@@ -72,9 +75,15 @@ def _agree(a: Mention, b: Mention) -> bool:
     sums_agree = _sums_agree(a, b, "amount") or _sums_agree(a, b, "valuation")
     if not (a["company"] and b["company"]):
         return bool(shared and sums_agree)
+    # A name alone is not enough: a company in the news may well have two deals under way.
     same_name = name_key(a["company"]) == name_key(b["company"])
-    same_stage = a["stage"] and a["stage"] == b["stage"]
-    return bool(shared or sums_agree or (same_name and (dated or same_stage)))
+    same_stage = a["stage"] and a["stage"] == b["stage"] != "follow_on"
+    return bool(shared or sums_agree or (same_name and (same_stage or (dated and _reworded(a, b)))))
+
+
+def _reworded(a: Mention, b: Mention) -> bool:
+    x, y = (set(name_words(each["headline"])) for each in (a, b))
+    return len(x & y) >= 0.6 * len(x | y)
 
 
 def group(mentions: Iterable[Mention]) -> list[list[Mention]]:

@@ -10,16 +10,17 @@ from newstag.deals.names import bare, name_key, name_words
 from newstag.features.cleaning import single_spaced
 from newstag.features.featurizer import BREAK_TOKEN
 from newstag.features.money import Money, find_money
-from newstag.features.tokens import Sum
+from newstag.features.tokens import SUFFIXES, Sum
 
 # A name has four tags: its beginning, inside and end, or a single token. A sum is one token.
 OUTSIDE, COMPANY, COUNTERPARTY, AMOUNT, VALUATION = 0, 1, 5, 9, 10
 TAGS = 11
 _BEGIN, _INSIDE, _END, _SINGLE = range(4)
 _LONGEST_NAME = 9
-_NAME_THRESHOLD = {COMPANY: 0.3, COUNTERPARTY: 0.4}
+_NAME_THRESHOLD = {COMPANY: 0.3, COUNTERPARTY: 0.45}
 _SUM_THRESHOLD = 0.5  # A wrong figure is worse than none.
 _ROUNDING = 0.1
+_A_SHARE = re.compile(r"(?: in cash)?(?:/|[ -](?:per|a)[ -](?:\w+ )?)(?:share|unit|ADS)\b", re.I)
 
 
 def same_sum(a: tuple[Any, float], b: tuple[Any, float]) -> bool:
@@ -42,7 +43,7 @@ class TokenizedStory:
         self.sums: dict[int, Money] = {
             at: money
             for at, token in enumerate(tokens)
-            if isinstance(token, Sum)
+            if isinstance(token, Sum) and not _A_SHARE.match(self.text, self.ends[at])
             for money in find_money(token)
         }
 
@@ -84,6 +85,8 @@ class TokenizedStory:
         taken = np.array([token == BREAK_TOKEN for token in self.tokens])
         seen: list[tuple[str, ...]] = []
         for _, role, first, last in candidates:
+            while last + 1 < len(self.tokens) and self._is_suffix(last + 1):
+                last += 1
             name = bare(self.text[self.starts[first] : self.ends[last]])
             words = name_words(name)
             if not words or taken[first : last + 1].any() or (role == COMPANY and company):
@@ -100,6 +103,10 @@ class TokenizedStory:
             else:
                 others[name] = self.text.lower().find(name.lower())
         return company, sorted(others, key=others.__getitem__)
+
+    def _is_suffix(self, at: int) -> bool:
+        """Split off a word for the network's sake; a name does not end before it."""
+        return self.starts[at] == self.ends[at - 1] and self.tokens[at].lower() in SUFFIXES
 
     def sum(self, probabilities: np.ndarray, role: int) -> dict[str, Any] | None:
         """The likeliest sum in that role, in the most precise form in which it is stated."""

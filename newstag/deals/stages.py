@@ -12,6 +12,20 @@ _ROUND = re.compile(
 )
 
 
+_ENDING = re.compile(
+    r"\b(?:abandon|terminat|scrap|withdr[ae]w|reject|rebuff|spurn|postpon|shelv|collaps|cancel|"
+    r"den(?:y|ie)|call(?:s|ed|ing)? off|(?:walk|back)\w* (?:away|out)|f[ae]ll\w* (?:through|apart)|"
+    r"(?:block|pull|drop|halt|delay|pause|end|suspend|ditch|fail|kill)(?:s|e?d|ped)?\b)",
+    re.I,
+)
+
+
+def called_off_odds(text: str) -> float:
+    """What to multiply the network's odds by. Called-off deals are too rare for it to learn well,
+    and one that reads as done is the dearest mistake."""
+    return 40 if _ENDING.search(text) else 1
+
+
 def kind_of(stage: str | None) -> str | None:
     return stage if stage in STAGE_KINDS else "round" if stage else None
 

@@ -68,7 +68,11 @@ def _any_of(names: Iterable[str]) -> str:
 _NUMBER = r"[0-9]{1,3}(?:[ '’][0-9]{3})+(?![0-9%])|[0-9]+(?:[.,][0-9]+)*"
 _JOINER = " -‐‑"
 # A single letter after a space is a scale only if it starts no name ("$5 T-shirt", "$9 M&A").
-_SCALE = rf"[{re.escape(_JOINER)}]?(?:{_any_of(_EXPONENTS)})(?![^\W\d_]|&)(?<! [tb](?=-))"
+# A whole word is one even where the space after it was lost ("€1 millionto").
+_SCALE = (
+    rf"[{re.escape(_JOINER)}]?(?:(?:{_any_of(_EXPONENTS)})(?![^\W\d_]|&)(?<! [tb](?=-))"
+    r"|(?:m|b|tr)illion(?!aire))"
+)
 _DIGITS = re.compile(r"[0-9]+")
 _TAIL = re.compile(
     rf"(?P<low>{_NUMBER})(?P<low_scale>{_SCALE})?"

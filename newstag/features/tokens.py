@@ -22,13 +22,13 @@ _PREFIXES = ("counter", "under", "inter", "micro", "multi", "super", "cyber", "a
 # These begin many words by accident (research, coach, present), so they never split a
 # word of the dictionary.
 _WEAK_PREFIXES = ("pre", "sub", "dis", "bio", "re", "co", "de")
-_SUFFIXES = ("ization", "isation", "ability", "ments", "ment", "ness", "less", "able", "like",
+SUFFIXES = ("ization", "isation", "ability", "ments", "ment", "ness", "less", "able", "like",
              "ship", "wide", "ing", "ers", "ful", "ed", "er", "ly", "es", "s")  # fmt: skip
 _MIN_STEM = 4
 # Stripping the link from a name often takes its spaces too: "led byArdent", "Lumoraraised".
 _GLUED = re.compile(
     r"(by|from|and|with|of|including|startup|fintech|platform|firm|company|acquire[sd]?)?"
-    r"([A-Z]\w+?)(raise[sd]|secure[sd]|acquire[sd]|announce[sd]|close[sd]|agree[sd]|has)?"
+    r"([A-Z]\w+?)(?:(raise[sd]|secure[sd]|acquire[sd]|announce[sd]|close[sd]|agreed|has$)(\w*))?"
 )
 
 
@@ -72,8 +72,8 @@ def split_affixes(token: str, vocabulary: Container[str], lexicon: Container[str
         for prefix in prefixes:
             if word.startswith(prefix) and is_stem(word[len(prefix) :]):
                 return [token[: len(prefix)], token[len(prefix) :]]
-    if word.endswith(_SUFFIXES):
-        for suffix in _SUFFIXES:
+    if word.endswith(SUFFIXES):
+        for suffix in SUFFIXES:
             if word.endswith(suffix) and is_stem(word[: -len(suffix)]):
                 return [token[: -len(suffix)], token[-len(suffix) :]]
     glued = None if word in lexicon else _GLUED.fullmatch(token)

@@ -1,5 +1,6 @@
 """Every format becomes blocks of JSON lines, so that one path parses, tags and writes them all."""
 
+import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -92,7 +93,8 @@ def gather(rows: Iterable[tuple[int, bytes | Problem] | None], size: int) -> Ite
 
 
 def parse(block: Block) -> Parsed:
-    sources = list(map(bytes.strip, block.data.removesuffix(b"\n").split(b"\n")))
+    # Unlike `split`, `readlines` looks for line ends many bytes at a time.
+    sources = list(map(bytes.strip, io.BytesIO(block.data).readlines())) or [b""]
     lines = block.lines
     if isinstance(lines, int):
         lines = range(lines, lines + len(sources))

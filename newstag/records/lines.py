@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from newstag.errors import InputError
 from newstag.records.blocks import MAX_RECORD_BYTES, NOT_UTF8, Block, gather, to_json, too_large
 
@@ -25,7 +27,9 @@ def read_jsonl(chunks: Iterable[bytes]) -> Iterator[Block]:
         end = chunk.rfind(b"\n") + 1
         if end:
             yield Block(b"".join((held, memoryview(chunk)[:end])), line)
-            line += chunk.count(b"\n")
+            line += int(
+                np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10)
+            )  # Beats bytes.count.
             held.clear()
         held += chunk[end:]
     if held:

@@ -1,14 +1,14 @@
 """Spreads blocks over forked workers, in order and in bounded memory."""
 
 import os
+import pickle
 import queue
+import socket
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
@@ -31,6 +31,25 @@ def allowed_cores() -> int:
         return cores or 1
 
 
+class _Channel:
+    """One end of a worker's pipe. Pickling straight into it spares two copies of each block."""
+
+    def __init__(self, end: socket.socket) -> None:
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 21)
+        self._end, self._incoming = end, end.makefile("rb")
+        self.write = end.sendall
+
+    def send(self, message: Any) -> None:
+        pickle.dump(message, self, pickle.HIGHEST_PROTOCOL)
+
+    def recv(self) -> Any:
+        return pickle.load(self._incoming)
+
+    def close(self) -> None:
+        self._incoming.close()
+        self._end.close()
+
+
 class Workers(Generic[Item, Result]):
     """Each worker has a pipe of its own, so a death on either side is an end of file on the other.
 
@@ -40,8 +59,8 @@ class Workers(Generic[Item, Result]):
     def __init__(self, work: Callable[[Item], Result], jobs: int | None) -> None:
         self._work, self._jobs = work, jobs or min(allowed_cores(), _MOST_BY_DEFAULT)
         self._seconds_worked = 0.0
-        self._workers: dict[int, Connection] = {}
-        self._idle: queue.SimpleQueue[Connection] = queue.SimpleQueue()
+        self._workers: dict[int, _Channel] = {}
+        self._idle: queue.SimpleQueue[_Channel] = queue.SimpleQueue()
         self._couriers = ThreadPoolExecutor(self._jobs)
 
     def __enter__(self) -> Self:
@@ -52,6 +71,8 @@ class Workers(Generic[Item, Result]):
             os.kill(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
         self._couriers.shutdown(cancel_futures=True)
+        for connection in self._workers.values():
+            connection.close()
 
     def map(self, items: Iterable[Item]) -> Iterator[Result]:
         items = iter(items)
@@ -90,7 +111,7 @@ class Workers(Generic[Item, Result]):
         try:
             connection.send(item)
             result = connection.recv()
-        except (EOFError, OSError):
+        except (EOFError, OSError, pickle.UnpicklingError):
             raise NewstagError(
                 "A worker process died, perhaps for want of memory. Try a lower --jobs."
             ) from None
@@ -101,7 +122,7 @@ class Workers(Generic[Item, Result]):
         return result
 
     def _fork(self) -> None:
-        ours, theirs = Pipe()
+        ours, theirs = map(_Channel, socket.socketpair())
         if pid := os.fork():
             theirs.close()
             self._workers[pid] = ours
