@@ -20,7 +20,7 @@ from newstag.training.trainer import train
 from recipes.corpus import added_deals, added_events, read
 
 CARDS = Path(__file__).parent / "cards"
-ORDER = ("english", "transformer", "ngram", "rnn-plus", "fast", "default", "deal-spans")
+ORDER = ("english", "transformer", "fast", "rnn-plus", "default", "deal-spans")
 
 
 class Recipes:
@@ -49,7 +49,7 @@ class Recipes:
     @cached_property
     def distilled(self) -> dict:
         """The teacher is the transformer, spared the stories that an n-gram model is sure of."""
-        stages = [self.fit(self.work / "ngram", "ngram", {}), self.models / "transformer"]
+        stages = [self.models / "fast", self.models / "transformer"]
         teacher = self.fit(self.work / "teacher", "cascade", {"max_loss": 0.1}, sources=stages)
         return {"teacher": teacher, "unlabelled": self.unlabelled}
 
@@ -64,16 +64,13 @@ class Recipes:
             case "transformer":
                 settings = {"epochs": 3, "revisit": 0.15, "max_tokens": 72}
                 self.fit(folder, name, settings, encoder="intfloat/e5-small-v2")
-            case "ngram":
-                self.fit(folder, name, {"bits": 19}, **self.distilled)
-            case "rnn-plus":
-                settings = {"epochs": 6, "batch_size": 128, "revisit": 0.2}
-                self.fit(folder, name, settings, vectors=self.glove, **self.distilled)
             case "fast":
-                stages = [models / "ngram", models / "rnn-plus"]
-                self.fit(folder, "cascade", {"max_loss": 0.2}, sources=stages)
+                self.fit(folder, "ngram", {})  # Distilling gained it nothing on dev.
+            case "rnn-plus":
+                settings = {"epochs": 5, "batch_size": 128, "revisit": 0.3, "dropout": 0.15}
+                self.fit(folder, name, settings, vectors=self.glove, **self.distilled)
             case "default":
-                stages = [models / "ngram", models / "rnn-plus", models / "transformer"]
+                stages = [models / "fast", models / "rnn-plus", models / "transformer"]
                 self.fit(folder, "cascade", {"max_loss": 0.1}, sources=stages)
             case "deal-spans":
                 given = [record for record in read(self.data, "news/train") if "deal" in record]
@@ -83,17 +80,17 @@ class Recipes:
         self.ship(name)
 
     def ship(self, name: str) -> None:
-        """Drops the copies of its parts, which lie beside it, and completes its card."""
+        """Completes its card, and drops the copies of its parts, which lie beside it."""
         folder = self.models / name
-        for part in Bundle(folder).parts:
-            shutil.rmtree(folder / part, ignore_errors=True)
         inside = [bundle.name for bundle in Bundle(folder).walk()]
         cards = [
             CARDS / f"{each}.md"
             for each in dict.fromkeys([*["corpus"] * (name != "english"), *inside])
         ]
         data = "\n".join(card.read_text("utf-8") for card in cards if card.exists()).strip()
-        describe(folder, {"data": data, "command": f"python -m recipes.rebuild DATA {name}"})
+        facts = {"data": data, "command": f"python -m recipes.rebuild DATA {name}"}
+        for part in describe(folder, facts).parts:
+            shutil.rmtree(folder / part)
 
 
 def main() -> None:

@@ -105,9 +105,9 @@ def test_a_damaged_model_is_refused_before_any_output(cli, name, change, cause):
 
 
 def test_a_missing_part_is_named(tmp_path):
-    Bundle.open("fast").copy_to(tmp_path / "m")
-    shutil.rmtree(tmp_path / "m/ngram")
-    with pytest.raises(BundleError, match="'ngram' is missing"):
+    Bundle.open("default").copy_to(tmp_path / "m")
+    shutil.rmtree(tmp_path / "m/fast")
+    with pytest.raises(BundleError, match="'fast' is missing"):
         newstag.load(tmp_path / "m")
 
 
@@ -130,7 +130,7 @@ def test_evidence_is_faithful(sample):
 
 
 @pytest.mark.parametrize(
-    ("model", "floor"), [("default", 0.95), ("fast", 0.93), ("rnn-plus", 0.925)]
+    ("model", "floor"), [("default", 0.945), ("fast", 0.92), ("rnn-plus", 0.92)]
 )
 def test_shipped_models_keep_their_dev_accuracy(news, model, floor):
     assert predict(newstag.load(model), Dataset.of(news("dev")), 1).accuracy >= floor

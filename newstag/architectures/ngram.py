@@ -50,7 +50,7 @@ class Ngram(Model):
 
     @property
     def batch_size(self) -> int:
-        return 4096
+        return 3000
 
     @cached_property
     def _table(self) -> NgramTable:

@@ -64,3 +64,5 @@ def main() -> None:
             raise
         complain(str(failure))
         sys.exit(failure.status)
+    finally:
+        gc.freeze()  # Spares the interpreter a last search of the models for garbage.

@@ -8,7 +8,7 @@ from newstag.cli.terminal import draw_table, plain
 
 _SHIPPED = {
     "default": "The most accurate: n-grams, then RNN-Plus, then a transformer.",
-    "fast": "For archives: n-grams, then RNN-Plus.",
+    "fast": "For archives: the n-grams alone.",
     "rnn-plus": "Hui's network alone.",
 }
 

@@ -36,9 +36,9 @@ class HashedWords:
 
 
 def hash_words(texts: list[str]) -> HashedWords:
-    data = b"\xff".join([b"", *map(str.encode, texts), b" " * 8])
+    data = bytearray(b"\xff").join([b"", *map(str.encode, texts), b" " * 8])
     raw = np.frombuffer(data, np.uint8)
-    folded = np.frombuffer(bytearray(data).translate(_FOLDED), np.uint8)
+    folded = np.frombuffer(data.translate(_FOLDED), np.uint8)
 
     leads = np.flatnonzero(raw >= 0xC2)
     lead, second = raw[leads], raw[leads + 1]

@@ -26,8 +26,9 @@ def splice(
     sources: Iterable[bytes], records: Iterable[Record], results: Iterable[bytes]
 ) -> list[bytes]:
     """Each record's own bytes, with its result as the last key."""
+    join = b"".join
     return [
-        b"".join((source[:-1], _NEXT_KEY, result, b"}\n"))
+        join((source[:-1], _NEXT_KEY, result, b"}\n"))
         if record and RESULT_KEY not in record
         else _replaced(source, result)
         for source, record, result in zip(sources, records, results, strict=True)

@@ -1,10 +1,11 @@
 """Spreads blocks over forked workers, in order and in bounded memory."""
 
+import gc
 import os
 import pickle
 import queue
-import socket
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -122,6 +123,7 @@ class Workers(Generic[Item, Result]):
         return result
 
     def _fork(self) -> None:
+        gc.freeze()  # Else a worker's collector would touch, and so copy, the whole model.
         ours, theirs = map(_Channel, socket.socketpair())
         if pid := os.fork():
             theirs.close()
