@@ -15,13 +15,13 @@ from recipes.corpus import read
 LABELS = ["fundraising", "general", "m_and_a"]
 LIGHT, MINILM = ([sys.executable, "-m", f"benchmarks.peers.{m}"] for m in ("light", "minilm"))
 FEED_SIZES = {  # Large enough that starting up is a small part of each run.
-    "default": 100_000,
+    "default": 60_000,
     "fast": 1_000_000,
     "rnn-plus": 200_000,
     "fastText": 1_000_000,
     "TF-IDF, linear SVM": 200_000,
-    "MiniLM, fine-tuned": 6_000,
-    "NLTK and pyenchant alone": 30_000,
+    "MiniLM, fine-tuned": 5_000,
+    "NLTK and pyenchant alone": 20_000,
 }
 RATIOS = (
     ("default", "MiniLM, fine-tuned"),
@@ -123,13 +123,13 @@ def main():
 
     ten = write_feed(args.work / "feed-10.jsonl", feed_records(args.data, 10))
     dense = write_feed(
-        args.work / "test-20000.jsonl", feed_records(args.data, 20_000, ["news/test"])
+        args.work / "test-10000.jsonl", feed_records(args.data, 10_000, ["news/test"])
     )
     rows = [
         [
             name,
             f"{speed[name] / speed[peer]:.1f} times {peer}",
-            f"{20_000 / timed(tag[name](dense)).seconds:,.0f}",
+            f"{10_000 / timed(tag[name](dense)).seconds:,.0f}",
             f"{timed(tag[name](ten), repeats=5).seconds:.2f}",
         ]
         for name, peer in RATIOS

@@ -71,7 +71,7 @@ class Recipes:
                 self.fit(folder, name, settings, vectors=self.glove, **self.distilled)
             case "default":
                 stages = [models / "fast", models / "rnn-plus", models / "transformer"]
-                self.fit(folder, "cascade", {"max_loss": 0.1}, sources=stages)
+                self.fit(folder, "cascade", {"max_loss": 0.05}, sources=stages)
             case "deal-spans":
                 given = [record for record in read(self.data, "news/train") if "deal" in record]
                 self.fit(

@@ -124,7 +124,7 @@ class Evaluation:
                 stories = readable(self.data.stories.take(rows), tagger.bundle)[0]
                 records = [self.data.records[row] for row in rows]
                 results = tagger.annotate_stories(stories).results
-                file.writelines(splice(map(source_of, records), records, results))
+                file.write(splice(map(source_of, records), records, results))
 
     def _groups(self, field: str) -> dict[str, list[int]]:
         groups = defaultdict(list)

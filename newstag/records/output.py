@@ -19,25 +19,24 @@ from newstag.records.spreadsheet import write_table
 
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 _KEY = f'"{RESULT_KEY}":'.encode()
-_NEXT_KEY = b"," + _KEY
 
 
 def splice(
-    sources: Iterable[bytes], records: Iterable[Record], results: Iterable[bytes]
-) -> list[bytes]:
-    """Each record's own bytes, with its result as the last key."""
-    join = b"".join
-    return [
-        join((source[:-1], _NEXT_KEY, result, b"}\n"))
-        if record and RESULT_KEY not in record
-        else _replaced(source, result)
-        for source, record, result in zip(sources, records, results, strict=True)
-    ]
-
-
-def _replaced(source: bytes, result: bytes) -> bytes:
-    start = without_key(source, RESULT_KEY)[:-1]
-    return b"".join((start, _KEY if start == b"{" else _NEXT_KEY, result, b"}\n"))
+    sources: Iterable[bytes],
+    records: Sequence[Record],
+    results: Iterable[bytes],
+    dropped: Iterable[int] = (),
+) -> bytes:
+    """A line for each record: its own bytes, with its result as the last key."""
+    pieces = [b"", b"," + _KEY, b"", b"}\n"] * len(records)
+    pieces[0::4], pieces[2::4] = [source[:-1] for source in sources], results
+    for row in [row for row, record in enumerate(records) if not record or RESULT_KEY in record]:
+        pieces[4 * row] = without_key(pieces[4 * row] + b"}", RESULT_KEY)[:-1]
+        if pieces[4 * row] == b"{":
+            pieces[4 * row + 1] = _KEY
+    for row in dropped:
+        pieces[4 * row : 4 * row + 4] = [b""] * 4
+    return b"".join(pieces)
 
 
 def refuse_overwriting(outputs: Sequence[Path | None], sources: Sequence[Source]) -> None:

@@ -25,13 +25,11 @@ def annotate_block(annotator: Annotator, block: Block) -> tuple[bytes, Tally]:
     if not parsed.records:
         return b"", Tally()
     found = annotator.annotate(parsed.records, parsed.lines, parsed.problems)
-    lines = splice(parsed.sources, parsed.records, found.results)
-    for row in found.unwanted:
-        lines[row] = b""
-    tally = Tally(len(lines), len(lines) - len(found.unwanted), Counter(found.outcomes))
+    count = len(parsed.records)
+    tally = Tally(count, count - len(found.unwanted), Counter(found.outcomes))
     for row, problem in sorted(parsed.problems.items()):
         tally.count_problem(problem, parsed.lines[row])
-    return b"".join(lines), tally
+    return splice(parsed.sources, parsed.records, found.results, found.unwanted), tally
 
 
 class Run:

@@ -18,7 +18,7 @@ from newstag.errors import NewstagError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORTH_FORKING = 0.2  # Seconds of work. An input that is done sooner pays for no worker.
+_WORTH_FORKING = 0.08  # Seconds of work. An input that is done sooner pays for no worker.
 _MOST_BY_DEFAULT = 16  # One reader cannot feed more.
 
 
