@@ -9,14 +9,14 @@ from benchmarks.common import arguments, points, remembered, score, show
 from newstag.dataset import Dataset
 from newstag.training.plan import Plan
 from newstag.training.trainer import train
-from recipes.corpus import added_events, read
+from recipes.corpus import read, training_records
 
 SETTINGS = {"stages": "ngram,rnn-plus", "rnn-plus.epochs": 3, "rnn-plus.batch_size": 128}
 
 
 def main():
     args = arguments(__doc__, source={"default": "business-press"})
-    records = read(args.data, "news/train") + added_events(args.data)
+    records = training_records(args.data)
     dev = read(args.data, "news/dev") + read(args.data, "news/feed-dev")
     theirs = {
         name: Dataset.of(r for r in read(args.data, f"news/{name}") if r["source"] == args.source)

@@ -20,11 +20,13 @@ PAPER = {  # Table 3, at 0.005%, 0.05%, 0.5%, 5% and 100%.
     "yelp-binary": (86.4, 89.1, 91.7, 93.1, 93.1),
     "yelp-full": (35.7, 39.1, 47.6, 50.6, 51.3),
 }
-METHODS = {
-    "transfer, L1": ("transfer-svm", {}),
-    "transfer, L2": ("transfer-svm", {"penalty": "l2"}),
-    "glove-svm": ("glove-svm", {}),
-    "cnn": ("cnn", {}),
+SOURCES = {"paper": {}, "source": {"preset": "source"}}  # Settings of the CNN trained on Amazon.
+METHODS = {  # The architecture, its settings, and its source.
+    "transfer, L1": ("transfer-svm", {}, "source"),
+    "transfer, L2": ("transfer-svm", {"penalty": "l2"}, "source"),
+    "transfer, L1, from the paper's settings": ("transfer-svm", {}, "paper"),
+    "glove-svm": ("glove-svm", {}, ""),
+    "cnn": ("cnn", {}, ""),
 }
 
 
@@ -37,16 +39,17 @@ def subset(data, size, seed):
     return data.take([row for row in chain.from_iterable(in_turn) if row is not None][:size])
 
 
-def run(args, name, arch, settings=None, size=None, seed=0):
+def run(args, name, arch, settings=None, source="", size=None, seed=0):
     """The test accuracy of one training run."""
     settings = settings or {}
-    key = "-".join(map(str, [Path(name).name, arch, *settings.values(), size or "all", seed]))
-    folder = args.work / ("amazon-cnn" if "amazon" in name else "wei-chen")
+    key = "-".join(map(str, [Path(name).name, arch, *settings.values(), source, size, seed]))
+    amazon_cnn = args.work / f"amazon-cnn-{source}"
+    folder = amazon_cnn if "amazon" in name else args.work / "wei-chen"
 
     def measure():
         plan = Plan(arch, settings, seed=seed, force=True)
         if arch == "transfer-svm":
-            plan.sources = [args.work / "amazon-cnn"]
+            plan.sources = [amazon_cnn]
         else:
             plan.vectors = args.data / "glove/glove.6B.50d.txt.gz"
         train(subset(dataset(args.data, f"{name}.train"), size, seed), folder, plan)
@@ -70,13 +73,17 @@ def plot(curves, sizes, path):
 
 def main():
     args = arguments(__doc__, plot={"default": "docs/images/wei-chen.png"})
-    print("Source CNN on Amazon:", points(run(args, "reviews/amazon-binary", "cnn")), flush=True)
+    rows = [
+        [source, points(run(args, "reviews/amazon-binary", "cnn", settings, source))]
+        for source, settings in SOURCES.items()
+    ]
+    show("The source CNN on Amazon", ["settings", "accuracy"], rows)
     curves = {target: {} for target in TARGETS}
-    for method, (arch, settings) in METHODS.items():
+    for method, how in METHODS.items():
         for target in TARGETS:
             name = f"reviews/{target}"
             curves[target][method] = [
-                mean(run(args, name, arch, settings, size, seed) for seed in range(SEEDS[size]))
+                mean(run(args, name, *how, size, seed) for seed in range(SEEDS[size]))
                 for size in SIZES
             ]
     for target in TARGETS:
@@ -89,8 +96,11 @@ def main():
         for target in TARGETS
     ]
     show("Table 2", ["", "linear", "RBF, on 5,000 rows"], rows)
-    rows = [[name, points(run(args, f"topics/{name}", "cnn"))] for name in ("sst2", "trec")]
-    show("Kim's sets", ["", "cnn"], rows)
+    rows = [
+        [name, *(points(run(args, f"topics/{name}", "cnn", each)) for each in SOURCES.values())]
+        for name in ("sst2", "trec")
+    ]
+    show("Kim's sets", ["", *SOURCES], rows)
     sizes = {t: [*SIZES[:-1], len(dataset(args.data, f"reviews/{t}.train"))] for t in TARGETS}
     plot(curves, sizes, args.plot)
 

@@ -14,6 +14,7 @@ import newstag
 from newstag.architectures import ARCHITECTURES
 from newstag.architectures.calibration import Calibration, softmax
 from newstag.architectures.cascade import choose_thresholds
+from newstag.architectures.cnn import CnnSettings
 from newstag.architectures.ngram_table import NgramMatrix, NgramTable
 from newstag.architectures.runtime import Graph
 from newstag.architectures.use import sentences
@@ -115,7 +116,8 @@ def test_attention_ignores_missing_sentences(tmp_path):
 def test_cnn_trains_on_the_features_that_it_tags_with():
     from newstag.networks.cnn import KimCnn
 
-    network = KimCnn(np.random.default_rng(0).normal(size=(30, 8)).astype("f"), 2, 5, 0.5, 0.1)
+    vectors = np.random.default_rng(0).normal(size=(30, 8)).astype("f")
+    network = KimCnn(vectors, 2, CnnSettings(maps=5, max_norm=0.1))
     inputs = torch.randint(30, (4, 12)), torch.tensor([5, 7, 12, 9])
     assert torch.allclose(network.train()(*inputs)[1], network.eval()(*inputs)[1], atol=1e-5)
     network.constrain()

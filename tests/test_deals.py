@@ -42,7 +42,7 @@ def story(company="Lumora", day=1, label="fundraising", **fields):
         "source": "Ledger",
         "company": company,
     }
-    unique = repr((company, day, fields))
+    unique = repr((company, day, label, fields))
     return blank | told | {"time": day and day * DAY, "headline": unique, "link": unique} | fields
 
 
@@ -144,7 +144,7 @@ def test_reports_of_one_round_merge_and_keep_what_disagrees():
     (row,) = deal_sheet(
         [
             story(amount=usd(12), stage="series_a", status="proposed"),
-            story("LUMORA Health", 2, amount=usd(12.4), counterparties=["Ardent"]),
+            story("LUMORA Inc.", 2, amount=usd(12.4), counterparties=["Ardent"]),
             story(day=3, amount=usd(20), stage="series_a", counterparties=["Ardent Capital"]),
         ]
     )
@@ -154,6 +154,10 @@ def test_reports_of_one_round_merge_and_keep_what_disagrees():
         ["Ardent"],
     )
     assert len(row["links"]) == 3 and row["other_sums"] == ["$20M"]
+
+
+def test_a_shortened_name_merges_when_the_sum_agrees():
+    assert len(deal_sheet([story(amount=usd(12)), story("Lumora Health", amount=usd(12))])) == 1
 
 
 @pytest.mark.parametrize(

@@ -168,7 +168,7 @@ def test_a_student_learns_from_its_teacher(sample, tmp_path):
 def test_with_no_options_it_says_what_it_chose_and_the_card_goes_straight_there(cli):
     done = cli("train", LABELLED, "-o", "m", "--offline")
     assert "Using only what ships" in done.stderr
-    assert all(words in done.stdout for words in (b"Tried", b"Chose", b"held-out rows"))
+    assert all(words in done.stdout for words in (b"Chose", b"held-out rows"))
     chosen, command = manifest("m")["digest"], shlex.split(manifest("m")["training"]["command"])
     assert "--arch" in command and cli(*command[1:], "--force").status == 0
     assert manifest("m")["digest"] == chosen

@@ -62,7 +62,9 @@ def train(source, folder):
         random.shuffle(batches)
         for batch in batches:
             targets = torch.tensor([labels.index(record["label"]) for record in batch])
-            model(**encode(tokenizer, batch), labels=targets).loss.backward()
+            with torch.autocast("cpu", enabled=torch.cpu.get_capabilities().get("avx512_bf16")):
+                loss = model(**encode(tokenizer, batch), labels=targets).loss
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             schedule.step()

@@ -22,12 +22,24 @@ _COMMON_WORDS = 30_000  # The target of a transfer uses words that its source do
 
 @dataclass(frozen=True)
 class CnnSettings(Settings):
+    presets = {
+        "source": {
+            "optimizer": "adam",
+            "learning_rate": 2e-3,
+            "word_dropout": 0.2,
+            "epochs": 5,
+            "max_words": 600,
+        }
+    }
+
     max_words: int = setting(300, "words read of each story", low=1)
     maps: int = setting(100, "feature maps of each width (3, 4 and 5)", low=1, high=4096)
     dropout: float = setting(0.5, "on the pooled features", high=0.9)
+    word_dropout: float = setting(0.0, "share of words hidden in training", high=0.9)
     max_norm: float = setting(3.0, "limit on the L2 norm of each class's weights")
     epochs: int = setting(10, "passes; the best on validation is kept", low=1)
-    learning_rate: float = setting(0.1, "SGD's peak rate")
+    optimizer: str = setting("sgd", "adam moves rare words further", of=("sgd", "adam"))
+    learning_rate: float = setting(0.1, "the peak rate; use 2e-3 with adam")
     momentum: float = setting(0.9, "SGD's momentum", high=0.999)
     batch_size: int = setting(50, "most rows a step", low=1)
 
@@ -61,10 +73,11 @@ class Cnn(ExportedModel):
             return _encode(index, stories, s.max_words)
 
         loop.seed_all(job.seed)
-        network = KimCnn(words.vectors, len(job.classes), s.maps, s.dropout, s.max_norm)
+        network = KimCnn(words.vectors, len(job.classes), s)
         batch = loop.batch_for(len(job.train), s.batch_size)
         rate = s.learning_rate * batch / s.batch_size
-        schedule = loop.Schedule(s.epochs, batch, rate, s.momentum, s.epochs, stop_on="accuracy")
+        momentum = s.momentum if s.optimizer == "sgd" else None
+        schedule = loop.Schedule(s.epochs, batch, rate, momentum, s.epochs, stop_on="accuracy")
         facts = loop.fit_classifier(network, encode, job, schedule)
         export.to_onnx(network, encode(export.PROBE), job.folder / NETWORK)
         return {"words": len(index), **facts}

@@ -15,6 +15,7 @@ from newstag.architectures.derived import DerivedModel
 from newstag.architectures.mixed_head import MixedHead, fit_mixed_head
 from newstag.architectures.ngram import TableSettings
 from newstag.architectures.settings import setting
+from newstag.architectures.splits import story_keys
 from newstag.features.stories import Stories
 from newstag.labels import DEAL_LABELS
 
@@ -44,12 +45,14 @@ def _offset(by_class: np.ndarray, classes: Classes) -> np.ndarray:
     return np.log(by_class @ classes.membership + _FLOOR)
 
 
-def _rehearsed(source: Model) -> Stories:
+def _rehearsed(source: Model, labelled: Stories) -> Stories:
     """Users do not have the corpus, so the sample stands in for what must not be forgotten."""
     if not set(DEAL_LABELS) <= set(source.classes.labels):
         return Stories([], [])
     records = list(map(orjson.loads, shipped.LABELLED_SAMPLE.read_bytes().splitlines()))
-    return Stories.clean([r["headline"] for r in records], [r["synopsis"] for r in records])
+    sample = Stories.clean([r["headline"] for r in records], [r["synopsis"] for r in records])
+    overruled = set(story_keys(labelled))
+    return sample.take(row for row, key in enumerate(story_keys(sample)) if key not in overruled)
 
 
 def _compared(before: np.ndarray, after: np.ndarray, truth: np.ndarray) -> dict[str, Any]:
@@ -71,7 +74,7 @@ class Correction(DerivedModel):
     @classmethod
     def fit(cls, job: Job) -> dict[str, Any]:
         source, membership = cls.adopt(job, job.sources[0]), job.classes.membership
-        stories, own = job.train.stories + _rehearsed(source), len(job.train)
+        stories, own = job.train.stories + _rehearsed(source, job.train.stories), len(job.train)
         before = job.compute(f"Asking {source.bundle.name}", source.probabilities, stories)
         before = _by_class(source, job.classes, before)
         offset = _offset(before, job.classes)

@@ -53,7 +53,7 @@ class FrozenEncoderModel(ExportedModel):
         encoder = cls.load_encoder(job.folder / _ENCODER).to(loop.pick_device(job.device))
 
         def encode(stories: Stories) -> Sequences:
-            with job.progress.task("Embedding"):
+            with job.progress.task("Embedding"), loop.mixed_precision(encoder):
                 return cls.embed(encoder, stories)
 
         s, inputs = job.settings, encode(job.train.stories)  # Once, not once an epoch.

@@ -79,4 +79,6 @@ def _load(name: str, progress: Progress) -> Any:
     from newstag.networks.transformer import loading
 
     with loading(name, progress):
-        return SentenceTransformer(name, device="cpu")
+        encoder = SentenceTransformer(name, device="cpu")
+    encoder.is_large = True  # So it may read the training rows in bfloat16.
+    return encoder

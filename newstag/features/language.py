@@ -32,31 +32,8 @@ _FOREIGN = frozenset(
 )
 # These also stand in the names of people and companies, in any language.
 _PARTICLES = frozenset(
-    [
-        "de",
-        "la",
-        "le",
-        "les",
-        "du",
-        "des",
-        "del",
-        "el",
-        "los",
-        "las",
-        "al",
-        "y",
-        "da",
-        "das",
-        "dos",
-        "di",
-        "der",
-        "den",
-        "van",
-        "von",
-        "en",
-        "et",
-    ]
-)  # noqa: SIM905
+    "de la le les du des del el los las al y da das dos di der den van von en et".split()  # noqa: SIM905
+)
 _FIGURES = " ".join(
     f"{s}{'0' * n}{u}" for s in ("", "$") for n in (1, 2, 3, 4) for u in ("", *"kmb%")
 )

@@ -11,18 +11,19 @@ WIDTHS = (3, 4, 5)
 
 
 class KimCnn(nn.Module):
-    def __init__(
-        self, vectors: np.ndarray, classes: int, maps: int, dropout: float, max_norm: float
-    ) -> None:
+    def __init__(self, vectors: np.ndarray, classes: int, settings: Any) -> None:
         super().__init__()
+        maps, self.max_norm = settings.maps, settings.max_norm
         self.words = nn.Embedding.from_pretrained(
             torch.tensor(vectors), freeze=False, padding_idx=0
         )
         self.filters = nn.ModuleList(nn.Conv1d(vectors.shape[1], maps, width) for width in WIDTHS)
-        self.dropout, self.max_norm = nn.Dropout(dropout), max_norm
+        self.dropout, self.word_dropout = nn.Dropout(settings.dropout), settings.word_dropout
         self.head = nn.Linear(maps * len(WIDTHS), classes)
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        if self.training and self.word_dropout:
+            words = words * (torch.rand(words.shape, device=words.device) > self.word_dropout)
         embedded = self.words(words).float()
         pooled = [self._max_over_time(filters, embedded, lengths) for filters in self.filters]
         features = torch.cat(pooled, 1).relu()

@@ -45,14 +45,18 @@ def to_int8_onnx(network: nn.Module, example: Sequences, path: Path) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnx
     from onnxruntime.quantization import QuantType, quantize_dynamic
+    from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_model
 
+    fusions = FusionOptions("bert")
+    fusions.enable_skip_layer_norm = False  # On a CPU it is far slower than the two steps apart.
     logging.disable(logging.WARNING)
     try:
         with tempfile.TemporaryDirectory() as scratch:
             plain = Path(scratch, "float.onnx")
             _trace(network, example.padded(np.arange(1))[:1], plain)
-            optimize_model(str(plain), opt_level=0).save_model_to_file(str(plain))
+            fused = optimize_model(str(plain), optimization_options=fusions, opt_level=0)
+            fused.save_model_to_file(str(plain))
             # Without reduce_range, int8 sums can saturate on a CPU that lacks VNNI.
             quantize_dynamic(
                 plain,

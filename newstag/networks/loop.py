@@ -65,6 +65,16 @@ def pick_device(name: str) -> torch.device:
         return torch.device("cpu")
 
 
+def mixed_precision(network: nn.Module) -> torch.autocast:
+    """Bfloat16 trains a large network about three times as fast, where the hardware has it."""
+    device = next(network.parameters()).device.type
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
+    return torch.autocast(device, torch.bfloat16, native and getattr(network, "is_large", False))
+
+
 def tensors(network: nn.Module, *arrays: np.ndarray) -> list[Tensor]:
     device = next(network.parameters()).device
     return [torch.from_numpy(array).to(device) for array in arrays]
@@ -163,7 +173,8 @@ class _Classification:
 
     def losses(self, network: nn.Module, rows: np.ndarray) -> Tensor:
         targets, *inputs = tensors(network, self.targets[rows], *self.inputs.padded(rows))
-        predicted = network(*inputs)[0].log_softmax(-1)
+        with mixed_precision(network):
+            predicted = network(*inputs)[0].float().log_softmax(-1)
         return nn.functional.kl_div(predicted, targets, reduction="none").sum(-1)
 
     def score(self, network: nn.Module) -> tuple[float, str] | None:
@@ -180,9 +191,10 @@ class _Classification:
 def predict(network: nn.Module, inputs: Sequences) -> list[Tensor]:
     """Each of the network's outputs for all the sequences, in their order."""
     batches = list(inputs.batches(32))
-    outputs = [network(*tensors(network, *inputs.padded(rows))) for rows in batches]
+    with mixed_precision(network):
+        outputs = [network(*tensors(network, *inputs.padded(rows))) for rows in batches]
     order = np.argsort(np.concatenate(batches))
-    return [torch.cat(output).cpu()[order] for output in zip(*outputs, strict=True)]
+    return [torch.cat(output).float().cpu()[order] for output in zip(*outputs, strict=True)]
 
 
 def fit_classifier(
