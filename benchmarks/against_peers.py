@@ -15,12 +15,12 @@ from recipes.corpus import read
 LABELS = ["fundraising", "general", "m_and_a"]
 LIGHT, MINILM = ([sys.executable, "-m", f"benchmarks.peers.{m}"] for m in ("light", "minilm"))
 FEED_SIZES = {  # Large enough that starting up is a small part of each run.
-    "default": 60_000,
+    "default": 100_000,
     "fast": 1_000_000,
     "rnn-plus": 200_000,
     "fastText": 1_000_000,
     "TF-IDF, linear SVM": 200_000,
-    "MiniLM, fine-tuned": 5_000,
+    "MiniLM, fine-tuned": 20_000,
     "NLTK and pyenchant alone": 20_000,
 }
 RATIOS = (

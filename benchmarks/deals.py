@@ -68,20 +68,13 @@ def merging(tagger, data, part):
         ("corpus, undated", from_corpus, {}),
         ("corpus, as if all on one day", from_corpus, {"time": 1.0}),
     ):
-        both = (
-            [mentions[p[side]] | change for side in "ab" if p[side] in mentions] for p in chosen
-        )
-        merged = [len(two) == 2 and len(group(two)) == 1 for two in both]
-        same = [pair["same"] == "1" for pair in chosen]
+        # A story that is foreign, or not tagged as a deal, has no row to merge.
+        shown = [pair for pair in chosen if pair["a"] in mentions and pair["b"] in mentions]
+        merged = [len(group(mentions[p[side]] | change for side in "ab")) == 1 for p in shown]
+        same = [pair["same"] == "1" for pair in shown]
         if right := sum(m and s for m, s in zip(merged, same, strict=True)):
-            yield [
-                name,
-                len(chosen),
-                sum(same),
-                sum(merged),
-                points(right / sum(merged)),
-                points(right / sum(same)),
-            ]
+            counts = len(chosen), len(shown), sum(same), sum(merged)
+            yield [name, *counts, points(right / sum(merged)), points(right / sum(same))]
 
 
 def main():
@@ -111,7 +104,7 @@ def main():
         print(f"\nCalled-off deals caught, dev and test pooled: {caught} of {total}.")
     show(
         "Merging",
-        ["", "pairs", "same deal", "merged", "precision", "recall"],
+        ["", "pairs", "both on the sheet", "same deal", "merged", "precision", "recall"],
         list(merging(tagger, args.data, args.part)),
     )
 

@@ -25,7 +25,7 @@ def main():
 
     def measure(left_out):
         kept, kept_dev = (
-            Dataset.of(r for r in rs if r["source"] != left_out) for rs in (records, dev)
+            Dataset.of(r for r in rs if r.get("source", "") != left_out) for rs in (records, dev)
         )
         glove = args.data / "glove/glove.6B.50d.txt.gz"
         train(

@@ -61,13 +61,13 @@ def run(args, name, arch, settings=None, source="", size=None, seed=0):
 def plot(curves, sizes, path):
     from matplotlib import pyplot
 
-    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.4), layout="constrained")
+    figure, axes = pyplot.subplots(1, 2, figsize=(9, 3.9), layout="constrained")
     for axis, target in zip(axes, TARGETS, strict=True):
         for method, accuracies in curves[target].items():
             axis.semilogx(sizes[target], 100 * np.array(accuracies), "o-", label=method)
         axis.set(title=target, xlabel="labels", ylabel="test accuracy, %")
         axis.grid(alpha=0.3)
-    axes[0].legend()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     figure.savefig(path, dpi=110)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+from collections.abc import Callable
 from pathlib import Path
 
 import orjson
@@ -16,40 +17,50 @@ def read(data: Path, name: str) -> list[dict]:
         return [orjson.loads(line) for line in lines]
 
 
-def _labelled(records: list[dict], name: str) -> list[tuple[dict, dict]]:
-    """The records that a file of labels covers, with its event; and each one's row."""
+def _rows(name: str) -> list[dict]:
     with open(LABELS / name, encoding="utf-8") as file:
-        rows = {row["id"]: row for row in csv.DictReader(file, delimiter="\t")}
-    return [
-        ({**record, "event": row["event"], "label": LABEL_OF_EVENT[row["event"]]}, row)
-        for record in records
-        if (row := rows.get(record["id"]))
-    ]
+        rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
+        return [row | {"label": LABEL_OF_EVENT[row["event"]]} for row in rows]
 
 
-def added_events(data: Path) -> list[dict]:
-    return [record for record, _ in _labelled(read(data, "news/unlabelled"), "events.tsv")]
+def _joined(records: list[dict], name: str) -> list[dict]:
+    """The records that a file of labels covers, each with its row."""
+    rows = {row["id"]: row for row in _rows(name)}
+    return [record | rows[record["id"]] for record in records if record["id"] in rows]
 
 
-def added_deals(data: Path) -> list[dict]:
-    """Names and sums are kept as offsets into the headline and synopsis, single-spaced."""
-    records = read(data, "news/train") + read(data, "news/unlabelled")
-    return [
-        record | {"deal": _deal(record, row)} for record, row in _labelled(records, "deals.tsv")
-    ]
+def training_records(data: Path) -> list[dict]:
+    added = _joined(read(data, "news/unlabelled"), "events.tsv")
+    return read(data, "news/train") + added + _rows("written-events.tsv")
 
 
-def _deal(record: dict, row: dict) -> dict:
-    text = " ".join(f"{record['headline']} {record['synopsis']}".split())
+def deal_records(data: Path) -> list[dict]:
+    corpus = read(data, "news/train")
+    added = _joined(corpus + read(data, "news/unlabelled"), "deals.tsv")
+    return (
+        [record for record in corpus if "deal" in record]
+        + [_with_deal(row, _at_offsets) for row in added]
+        + [_with_deal(row, _spelled_out) for row in _rows("written-deals.tsv")]
+    )
 
-    def cut(field: str) -> list[str]:
-        return [text[slice(*map(int, span.split("-")))] for span in row[field].split()]
 
-    return {
-        "company": next(iter(cut("company")), None),
-        "counterparties": cut("counterparties"),
-        "amount": next(({"text": sum_} for sum_ in cut("amount")), None),
-        "valuation": next(({"text": sum_} for sum_ in cut("valuation")), None),
+def _at_offsets(row: dict, field: str) -> list[str]:
+    """Real news is not ours to keep: its names and sums are offsets into single-spaced text."""
+    text = " ".join(f"{row['headline']} {row['synopsis']}".split())
+    return [text[slice(*map(int, span.split("-")))] for span in row[field].split()]
+
+
+def _spelled_out(row: dict, field: str) -> list[str]:
+    return [text.strip() for text in row[field].split("|") if text]
+
+
+def _with_deal(row: dict, texts: Callable[[dict, str], list[str]]) -> dict:
+    deal = {
+        "company": next(iter(texts(row, "company")), None),
+        "counterparties": texts(row, "counterparties"),
+        "amount": next(({"text": sum_} for sum_ in texts(row, "amount")), None),
+        "valuation": next(({"text": sum_} for sum_ in texts(row, "valuation")), None),
         "stage": row["stage"] or None,
         "status": row["status"],
     }
+    return row | {"deal": deal}

@@ -17,7 +17,7 @@ from newstag.records.fields import Fields
 from newstag.training.fitting import describe
 from newstag.training.plan import Plan
 from newstag.training.trainer import train
-from recipes.corpus import added_deals, added_events, read
+from recipes.corpus import deal_records, read, training_records
 
 CARDS = Path(__file__).parent / "cards"
 ORDER = ("english", "transformer", "fast", "rnn-plus", "default", "deal-spans")
@@ -30,7 +30,7 @@ class Recipes:
 
     @cached_property
     def labelled(self) -> Dataset:
-        return Dataset.of(read(self.data, "news/train") + added_events(self.data))
+        return Dataset.of(training_records(self.data))
 
     @cached_property
     def dev(self) -> Dataset:
@@ -62,7 +62,7 @@ class Recipes:
                 candidates = WordVectors.load(self.glove).words + words
                 freeze_english(folder, candidates, "en", self.data / "nltk_data")
             case "transformer":
-                settings = {"epochs": 3, "revisit": 0.15, "max_tokens": 72}
+                settings = {"epochs": 3, "revisit": 0.25, "max_tokens": 80, "learning_rate": 7e-5}
                 self.fit(folder, name, settings, encoder="intfloat/e5-small-v2")
             case "fast":
                 self.fit(folder, "ngram", {})  # Distilling gained it nothing on dev.
@@ -71,12 +71,9 @@ class Recipes:
                 self.fit(folder, name, settings, vectors=self.glove, **self.distilled)
             case "default":
                 stages = [models / "fast", models / "rnn-plus", models / "transformer"]
-                self.fit(folder, "cascade", {"max_loss": 0.05}, sources=stages)
+                self.fit(folder, "cascade", {"max_loss": 0.1}, sources=stages)
             case "deal-spans":
-                given = [record for record in read(self.data, "news/train") if "deal" in record]
-                self.fit(
-                    folder, name, {}, Dataset.of(given + added_deals(self.data)), vectors=self.glove
-                )
+                self.fit(folder, name, {}, Dataset.of(deal_records(self.data)), vectors=self.glove)
         self.ship(name)
 
     def ship(self, name: str) -> None:

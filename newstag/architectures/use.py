@@ -20,7 +20,8 @@ _ABBREVIATIONS = "inc corp co ltd plc u.s u.k u.a.e i.p.o s.e.c mr ms mrs dr st 
 
 
 def embed_texts(encoder: Any, texts: list[str]) -> np.ndarray:
-    return encoder.encode(texts, batch_size=32, show_progress_bar=False)
+    # A cased vocabulary breaks The Words Of A Headline into pieces.
+    return encoder.encode([text.lower() for text in texts], batch_size=32, show_progress_bar=False)
 
 
 @cache

@@ -11,6 +11,8 @@ import numpy as np
 
 from newstag import shipped
 from newstag.architectures.base import Job
+from newstag.architectures.linear import fit_softmax
+from newstag.architectures.ngram_table import NgramMatrix, NgramTable
 from newstag.architectures.rnn_plus import open_featurizer, start_featurizer
 from newstag.architectures.runtime import NETWORK, Graph
 from newstag.architectures.settings import Settings, setting
@@ -25,6 +27,7 @@ from newstag.labels import M_AND_A
 
 NAME = "deal-spans"
 _RECASED_SHARE = 0.12
+_NGRAM_BITS, _NGRAM_WORDS, _NGRAM_C = 16, 64, 20.0
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,12 @@ class LabelledDeals:
         ]
         return Sequences((*inputs.columns, np.concatenate(tags)), inputs.lengths), np.array(answers)
 
+    def fit_status_table(self, folder: Path) -> None:
+        """A second opinion on the status: n-grams make other mistakes than the network does."""
+        targets = np.array([[deal.get("status") == s for s in STATUSES] for deal in self.deals])
+        matrix = NgramMatrix(self.stories, _NGRAM_BITS, _NGRAM_WORDS, len(STATUSES))
+        matrix.save(folder, *fit_softmax(matrix.rows, targets.astype(float), _NGRAM_C))
+
 
 class Extractor:
     """Reads a deal's parties, sums, stage and status. Train it on rows that have `deal`."""
@@ -118,6 +127,7 @@ class Extractor:
         featurizer, vectors = start_featurizer(
             job.folder, train.stories, job.vectors, job.english, settings.steps, job.seed
         )
+        train.fit_status_table(job.folder)
         train = train.with_recased_copies(job.seed)
         task = SpanTask(train.encode(featurizer), dev.encode(featurizer) if dev else None)
         loop.seed_all(job.seed)
@@ -135,14 +145,21 @@ class Extractor:
         deals: dict[int, dict[str, Any]] = {}
         if stories:
             inputs, tokenized = _encode(self._featurizer, stories, labels)
+            by_ngrams = self._status_table.logits(stories)
             for rows in inputs.batches(16):
-                for row, *outputs in zip(rows, *self._graph(*inputs.padded(rows)), strict=True):
+                tags, status, stage = self._graph(*inputs.padded(rows))
+                status = (status + by_ngrams[rows]) / 2
+                for row, *outputs in zip(rows, tags, status, stage, strict=True):
                     deals[row] = _read(tokenized[row], labels[row] != M_AND_A, *outputs)
         return [deals[row] for row in range(len(stories))]
 
     @cached_property
     def _featurizer(self) -> Featurizer:
         return open_featurizer(self.bundle)
+
+    @cached_property
+    def _status_table(self) -> NgramTable:
+        return NgramTable(self.bundle.folder, _NGRAM_WORDS)
 
     @cached_property
     def _graph(self) -> Graph:

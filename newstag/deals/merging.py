@@ -166,7 +166,8 @@ def row(deal: list[Mention]) -> dict[str, Any]:
     amount, others = _settle([each["amount"] for each in deal if each["amount"]])
     valuation, other_valuations = _settle([each["valuation"] for each in deal if each["valuation"]])
     if amount and valuation and amount["currency"] != valuation["currency"]:
-        valuation, other_valuations = None, [valuation["text"], *other_valuations]
+        other_valuations.insert(0, valuation["text"])
+        valuation = None
     parties: list[str] = []
     for name in dict.fromkeys(name for each in deal for name in each["counterparties"]):
         if not any(_alike(name, known) for known in parties[-4 * _COMPARED :]):

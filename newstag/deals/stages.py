@@ -21,9 +21,9 @@ _ENDING = re.compile(
 
 
 def called_off_odds(text: str) -> float:
-    """What to multiply the network's odds by. Called-off deals are too rare for it to learn well,
+    """What to multiply the model's odds by. Called-off deals are too rare for it to learn well,
     and one that reads as done is the dearest mistake."""
-    return 40 if _ENDING.search(text) else 1
+    return 12 if _ENDING.search(text) else 1
 
 
 def kind_of(stage: str | None) -> str | None:

@@ -46,6 +46,10 @@ def train(data: Dataset, folder: Path, plan: Plan, progress: Progress | None = N
     with writing(folder, plan.force) as scratch, tempfile.TemporaryDirectory() as tables:
         settings, part_settings = plan.parsed_settings()
         sources = [open_model(Bundle.open(source), plan.device) for source in plan.sources]
+        if plan.arch == "cascade" and sources:
+            settings = settings.parse(
+                asdict(settings) | {"stages": ",".join(model.bundle.name for model in sources)}
+            )
         classes = choose_classes(data, plan, sources, progress)
         job = Job(
             scratch,
