@@ -66,14 +66,10 @@ def test_the_readmes_commands_run_and_print_what_it_shows(tmp_path):
     shutil.copytree(ROOT / "samples", tmp_path / "samples")
     readme = PAGES[0].read_text("utf-8")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    commands = re.findall(r"^(\$ )?((?:newstag|echo) .*)\n(.*)", readme, re.M)
-    commands += [
-        ("", c, "")
-        for c in re.findall(r"^newstag .*", readme, re.M)
-        if all(c != each[1] for each in commands)
-    ]
+    blocks = "".join(readme.split("```")[1::2])
+    commands = re.findall(r"^(\$ )?((?:newstag|echo) .*)\n(?=(.*))", blocks, re.M)
     assert len(commands) >= 4
-    for prompt, command, shown in sorted(commands, key=lambda each: readme.index(each[1])):
+    for prompt, command, shown in commands:
         done = subprocess.run(
             command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
         )

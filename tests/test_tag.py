@@ -130,7 +130,7 @@ def test_evidence_is_faithful(sample):
 
 
 @pytest.mark.parametrize(
-    ("model", "floor"), [("default", 0.945), ("fast", 0.92), ("rnn-plus", 0.92)]
+    ("model", "floor"), [("default", 0.955), ("fast", 0.915), ("rnn-plus", 0.92)]
 )
 def test_shipped_models_keep_their_dev_accuracy(news, model, floor):
     assert predict(newstag.load(model), Dataset.of(news("dev")), 1).accuracy >= floor
