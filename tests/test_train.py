@@ -215,3 +215,17 @@ def test_the_correction_loop(cli, sample):
 def test_a_correction_that_does_not_help_says_so(cli, fast, sample):
     agreed = [{**r, "label": r["newstag"]["label"]} for r in fast.tag(sample.records[:60])]
     assert b"did not help" in cli("train", "--from", "fast", "-o", "m", stdin=lines(*agreed)).stdout
+
+
+def test_a_correction_learns_a_new_label_from_a_few_rows(news, tmp_path):
+    records = news("feed-dev")
+    earnings = [r for r in records if r["label"] == "general" and "arnings" in r["headline"]]
+    others = [r for r in records if r not in earnings]
+    rows = [r | {"label": "earnings"} for r in earnings[:7]] + others[:300]
+    train(Dataset.of(rows), tmp_path / "m", Plan(sources=["fast"]))
+    tagger = newstag.load(tmp_path / "m")
+    found, mistaken = (
+        [r["newstag"].get("label") for r in tagger.tag(rest)].count("earnings") / len(rest)
+        for rest in (earnings[7:], others[300:])
+    )
+    assert found > 0.6 and mistaken < 0.02

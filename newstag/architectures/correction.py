@@ -80,8 +80,9 @@ class Correction(DerivedModel):
         offset = _offset(before, job.classes)
         truth = job.train.targets @ membership
         targets = np.vstack([truth, job.settings.rehearsal * (before @ membership)[own:]])
+        new = [at for at, k in enumerate(job.classes.labels) if k not in source.classes.labels]
         tested, logits, _ = fit_mixed_head(
-            job, Examples(stories, targets), before, offset, (2, 8, 32)
+            job, Examples(stories, targets), before, offset, (2, 8, 32), lifted=new
         )
         # Corrections are picked for being hard, so a calibration on them would mislead elsewhere.
         facts = {"source": source.bundle.name, "calibrated": "as its source"}

@@ -1,5 +1,6 @@
 """One linear layer over n-grams and dense features, with its penalty cross-validated."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,17 @@ from newstag.features.stories import Stories
 
 _DENSE = "dense.npy"
 _ROWS_TO_CONDENSE = 2_500
+_MOST_LIFT = 3.0
+
+
+def _lift(logits: np.ndarray, targets: np.ndarray, lifted: Sequence[int]) -> np.ndarray:
+    """A rare class fits its own few rows by their rare words, and so scores too low on new ones."""
+    lift, others = np.zeros(targets.shape[1]), np.delete(targets, lifted, axis=1)
+    if others.sum() > len(targets) / 2:  # Else the rows say little of where it should not fire.
+        biases = fit_softmax(np.zeros((len(targets), 0)), targets, 20.0, logits)[1]
+        usual = np.average(np.delete(biases, lifted), weights=others.sum(0))
+        lift[lifted] = np.clip(biases[lifted] - usual, 0, _MOST_LIFT)
+    return lift
 
 
 def fit_mixed_head(
@@ -23,12 +35,13 @@ def fit_mixed_head(
     offset: np.ndarray,
     grid: tuple[float, ...],
     prototypes: float = 0.0,
+    lifted: Sequence[int] = (),
 ) -> tuple[np.ndarray, np.ndarray, Calibration]:
     """Writes the head. Gives the rows that were tested, their held-out logits, and a calibration.
 
     `examples` start with `job.train`. Any further ones only teach, and are never tested.
     `prototypes` adds a story's likeness to each class's mean, which few rows estimate better than
-    they do a boundary.
+    they do a boundary. The `lifted` classes get the bias that held-out rows ask for.
     """
     from scipy import sparse
 
@@ -67,6 +80,9 @@ def fit_mixed_head(
                 best_c, best_score, best = c, score, (tested, logits[tested], calibration)
             advance(1)
         weights, biases = fit(every := np.arange(len(examples)), best_c)
+    if lifted and len(best[0]):
+        lift = _lift(best[1], examples.targets[tested], lifted)
+        biases, best = biases + lift, (tested, best[1] + lift, best[2])
     weights = expand(weights)
     np.save(job.folder / _DENSE, (weights[: dense.shape[1]] + directions(every)).astype(np.float32))
     ngrams.save(job.folder, weights[dense.shape[1] :], biases)
