@@ -217,15 +217,17 @@ def test_a_correction_that_does_not_help_says_so(cli, fast, sample):
     assert b"did not help" in cli("train", "--from", "fast", "-o", "m", stdin=lines(*agreed)).stdout
 
 
-def test_a_correction_learns_a_new_label_from_a_few_rows(news, tmp_path):
-    records = news("feed-dev")
-    earnings = [r for r in records if r["label"] == "general" and "arnings" in r["headline"]]
-    others = [r for r in records if r not in earnings]
-    rows = [r | {"label": "earnings"} for r in earnings[:7]] + others[:300]
+def test_a_correction_learns_a_new_label_from_twenty_rows(news, tmp_path):
+    records = sorted(news("feed-dev"), key=lambda record: record["id"])
+    crypto = [
+        r for r in records if r["label"] == "general" and "stablecoin" in r["headline"].lower()
+    ]
+    others = [r for r in records if r not in crypto]
+    rows = [r | {"label": "crypto"} for r in crypto[:20]] + others[:300]
     train(Dataset.of(rows), tmp_path / "m", Plan(sources=["fast"]))
     tagger = newstag.load(tmp_path / "m")
     found, mistaken = (
-        [r["newstag"].get("label") for r in tagger.tag(rest)].count("earnings") / len(rest)
-        for rest in (earnings[7:], others[300:])
+        [r["newstag"].get("label") for r in tagger.tag(rest)].count("crypto") / len(rest)
+        for rest in (crypto[20:], others[300:])
     )
-    assert found > 0.6 and mistaken < 0.02
+    assert found > 0.7 and mistaken < 0.02

@@ -81,6 +81,8 @@ class Correction(DerivedModel):
         truth = job.train.targets @ membership
         targets = np.vstack([truth, job.settings.rehearsal * (before @ membership)[own:]])
         new = [at for at, k in enumerate(job.classes.labels) if k not in source.classes.labels]
+        if truth[:, new].sum() >= own / 2:  # Then the rows say little of where not to give it.
+            new = []
         tested, logits, _ = fit_mixed_head(
             job, Examples(stories, targets), before, offset, (2, 8, 32), lifted=new
         )

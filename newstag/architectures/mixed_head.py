@@ -15,17 +15,15 @@ from newstag.features.stories import Stories
 
 _DENSE = "dense.npy"
 _ROWS_TO_CONDENSE = 2_500
-_MOST_LIFT = 3.0
+_MOST_LIFT, _SINGLES_OF_LIFTED = 3.0, 0.3
 
 
 def _lift(logits: np.ndarray, targets: np.ndarray, lifted: Sequence[int]) -> np.ndarray:
-    """A rare class fits its own few rows by their rare words, and so scores too low on new ones."""
-    lift, others = np.zeros(targets.shape[1]), np.delete(targets, lifted, axis=1)
-    if others.sum() > len(targets) / 2:  # Else the rows say little of where it should not fire.
-        biases = fit_softmax(np.zeros((len(targets), 0)), targets, 20.0, logits)[1]
-        usual = np.average(np.delete(biases, lifted), weights=others.sum(0))
-        lift[lifted] = np.clip(biases[lifted] - usual, 0, _MOST_LIFT)
-    return lift
+    """A rare class fits its own few rows closely, and so scores too low on other ones."""
+    is_lifted = np.isin(np.arange(targets.shape[1]), lifted)
+    biases = fit_softmax(np.zeros((len(targets), 0)), targets, 20.0, logits)[1]
+    usual = np.average(biases, weights=targets.sum(0) * ~is_lifted + 1e-9)
+    return np.clip(biases - usual, 0, _MOST_LIFT) * is_lifted
 
 
 def fit_mixed_head(
@@ -41,12 +39,17 @@ def fit_mixed_head(
 
     `examples` start with `job.train`. Any further ones only teach, and are never tested.
     `prototypes` adds a story's likeness to each class's mean, which few rows estimate better than
-    they do a boundary. The `lifted` classes get the bias that held-out rows ask for.
+    they do a boundary. The `lifted` classes are new and rare. They are learned from the words that
+    their rows share, and get the bias that held-out rows ask for.
     """
     from scipy import sparse
 
     ngrams = NgramMatrix(
-        examples.stories, job.settings.bits, job.settings.max_words, len(job.classes)
+        examples.stories,
+        job.settings.bits,
+        job.settings.max_words,
+        len(job.classes),
+        _SINGLES_OF_LIFTED if lifted else 1,
     )
     features = sparse.hstack([dense.astype(np.float32), ngrams.rows], format="csr")
     few = len(examples) <= _ROWS_TO_CONDENSE

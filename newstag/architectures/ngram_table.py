@@ -41,10 +41,13 @@ def _weight_of_part(bounds: np.ndarray) -> np.ndarray:
 class NgramMatrix:
     """For training: a sparse row a story, over the n-grams that occur, weighted by their rarity.
 
-    An n-gram has three columns: in the lead, in the rest, and in either.
+    An n-gram has three columns: in the lead, in the rest, and in either. One that occurs in a
+    single story is also weighted by `singles`.
     """
 
-    def __init__(self, stories: Stories, bits: int, max_words: int, classes: int) -> None:
+    def __init__(
+        self, stories: Stories, bits: int, max_words: int, classes: int, singles: float = 1.0
+    ) -> None:
         from scipy import sparse
 
         kinds, bounds = _buckets(stories, bits, max_words)
@@ -61,6 +64,7 @@ class NgramMatrix:
         commonest = np.argsort(-uses * worthwhile, kind="stable")[: _MOST_WEIGHTS // classes]
         self._width, self._used = len(uses), np.sort(commonest[worthwhile[commonest]])
         rarity = np.log1p(len(stories) / uses[self._used]) / np.log1p(len(stories))
+        rarity[uses[self._used] == 1] *= singles
         self._rarity = rarity.astype(np.float32)
         self.rows: Any = matrix[:, self._used] @ sparse.diags(self._rarity)
 
