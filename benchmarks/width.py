@@ -75,6 +75,7 @@ def cases(work):
     for ending in (".jsonl.gz", ".json", ".csv", ".rss", ".txt"):
         yield f"tag, from {ending}", tag, ending, MANY
     yield "tag -o .csv", [*tag, "-o", work / "out.csv"], "feed", MANY
+    yield "tag -m fast -o .csv", [*tag, "-m", "fast", "-o", work / "out.csv"], "feed", 20 * MANY
     yield "tag --extract", [*tag, "--extract"], "feed", MANY
     yield "tag --explain", [*tag, "--explain"], "feed", MANY // 20
     yield "tag --explain -m fast", [*tag, "--explain", "-m", "fast"], "feed", MANY

@@ -12,10 +12,15 @@ from newstag.features.tokens import chunks
 _WORDS_READ = 64  # Of the lead, and of the rest.
 _WORDS_SHOWN = 5
 _PUNCTUATION = string.punctuation.replace("$", "").replace("%", "") + "‘’“”–—…"
+# A third of all words, which cost as much to try as any other and would tell a reader nothing.
+_FUNCTION_WORDS = frozenset(
+    """a an and are as at be been but by for from had has have he her his in is it its of on or our
+    said she than that the their they this to was we were which who will with""".split()  # noqa: SIM905
+)
 
 
 class Words:
-    """A story's distinct words. A sum of money counts as one."""
+    """A story's distinct content words. A sum of money counts as one."""
 
     def __init__(self, lead: str, rest: str) -> None:
         self._parts = [
@@ -24,7 +29,7 @@ class Words:
         ]
         self.written: dict[str, str] = {}
         for word, chunk in self._parts[0] + self._parts[1]:
-            if word:
+            if word and word not in _FUNCTION_WORDS:
                 self.written.setdefault(word, chunk.strip(_PUNCTUATION))
 
     def without(self, *words: str) -> list[str]:

@@ -19,7 +19,7 @@ from newstag.records.fields import Fields
 from newstag.records.lines import read_jsonl
 from newstag.records.reader import Reader, read_records
 from newstag.records.sources import Source
-from newstag.records.spreadsheet import write_table
+from newstag.records.spreadsheet import Table
 from newstag.records.tables import read_table
 from newstag.runs.run import annotate_block
 
@@ -105,7 +105,9 @@ def test_any_table_is_read_back(rows, separator, size):
 )
 def test_a_written_table_loses_nothing_and_holds_no_formula(records):
     table = io.BytesIO()
-    write_table(io.BytesIO(lines(*records)), table, ",", ())
+    writer = Table(io.BytesIO(), ())
+    writer.write(lines(*records))
+    writer.save(table, ",")
     assert table.getvalue().startswith(b"\xef\xbb\xbf")
     header, *rows = csv.reader(io.StringIO(table.getvalue().decode("utf-8-sig"), newline=""))
     for record, row in zip(records, rows, strict=True):

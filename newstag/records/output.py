@@ -15,7 +15,7 @@ from newstag.errors import NewstagError, UsageError
 from newstag.records.fields import RESULT_KEY, Record
 from newstag.records.sources import Source, format_of
 from newstag.records.spans import without_key
-from newstag.records.spreadsheet import write_table
+from newstag.records.spreadsheet import Table
 
 _DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 _KEY = f'"{RESULT_KEY}":'.encode()
@@ -101,8 +101,8 @@ def atomic(path: Path | None) -> Iterator[IO[bytes]]:
 
 
 @contextmanager
-def open_output(path: Path | None, columns: Sequence[str] = ()) -> Iterator[IO[bytes]]:
-    """Takes JSON lines, and writes them as the name's ending asks.
+def open_output(path: Path | None, columns: Sequence[str] = ()) -> Iterator[Any]:
+    """Takes whole JSON lines, and writes them as the name's ending asks.
 
     A table starts with `columns`, also when it has no rows.
     """
@@ -112,9 +112,8 @@ def open_output(path: Path | None, columns: Sequence[str] = ()) -> Iterator[IO[b
             file = stack.enter_context(gzip.GzipFile("", "wb", 3, file, mtime=0))
         kind = format_of(path) if path else None
         if path and kind in ("csv", "tsv"):
-            # The header needs every record's keys, so the records wait on disk.
             spool = stack.enter_context(tempfile.TemporaryFile(dir=path.resolve().parent))
-            yield spool
-            write_table(spool, file, "," if kind == "csv" else "\t", columns)
+            yield (table := Table(spool, columns))
+            table.save(file, "," if kind == "csv" else "\t")
         else:
             yield file

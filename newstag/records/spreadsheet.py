@@ -3,11 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import IO, Any
 
 from newstag.errors import NewstagError
-from newstag.records.blocks import from_json
+from newstag.records.blocks import from_json, to_json
 from newstag.records.fields import RESULT_KEY
 from newstag.records.spans import members
 
@@ -15,39 +16,54 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?%?")
 _CELL_LIMIT = 32_000  # Excel breaks the row at a cell of over 32,767 characters.
 _MOST_COLUMNS = 16_384
+_ONE_SPELLING = frozenset([str, int, bool, type(None)])
 
 Column = tuple[bool, str, int]  # Whether it is ours, its name, and which piece of a long text.
+Shape = tuple[tuple[str, ...], tuple[str, ...], tuple[int, ...]]  # Their keys, ours, and pieces.
 
 
 def _as_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _result_cells(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _result_cells(f"{name}.{key}", inner)
-    elif isinstance(value, list):
-        yield name, "; ".join(str(v["text"] if isinstance(v, dict) else v) for v in value)
-    elif value is not None or name.endswith(".label"):
-        yield name, "" if value is None else str(value)
+def _flatten(prefix: str, result: dict[str, Any], cells: dict[str, str]) -> dict[str, str]:
+    for key, value in result.items():
+        if type(value) is dict:
+            _flatten(f"{prefix}{key}.", value, cells)
+        elif type(value) is list:
+            cells[prefix + key] = "; ".join(str(v["text"] if type(v) is dict else v) for v in value)
+        elif value is not None or key == "label":
+            cells[prefix + key] = "" if value is None else str(value)
+    return cells
 
 
-def _cells(line: bytes) -> dict[Column, str]:
-    """Numbers and nested values are as the user wrote them."""
+def _as_written(line: bytes, record: dict[str, Any]) -> list[str]:
+    """Fractions and nested values can be spelled in several ways, so they are cut from the line."""
+    if _ONE_SPELLING.issuperset(map(type, record.values())):
+        return [
+            v if type(v) is str else "" if v is None else str(v).lower() for v in record.values()
+        ]
+    written = members(line)
+    return [v or "" if v is None or type(v) is str else written[k] for k, v in record.items()]
+
+
+def _cells(line: bytes) -> tuple[Shape, list[str]]:
     record = from_json(line)
-    texts = [(True, *cell) for cell in _result_cells(RESULT_KEY, record.pop(RESULT_KEY, {}))]
-    plain = all(value is None or type(value) is str for value in record.values())
-    written = {} if plain else members(line)
-    for key, value in record.items():
-        texts.append(
-            (False, key, value or "" if value is None or type(value) is str else written[key])
-        )
-    return {
-        (ours, name, at // _CELL_LIMIT): _as_text(text[at : at + _CELL_LIMIT])
-        for ours, name, text in texts
-        for at in range(0, len(text) or 1, _CELL_LIMIT)
-    }
+    ours = _flatten(f"{RESULT_KEY}.", record.pop(RESULT_KEY, {}), {})
+    texts, pieces = [*_as_written(line, record), *ours.values()], []
+    if len(line) > _CELL_LIMIT:
+        pieces = [range(0, len(text) or 1, _CELL_LIMIT) for text in texts]
+        pairs = zip(texts, pieces, strict=True)
+        texts = [text[at : at + _CELL_LIMIT] for text, starts in pairs for at in starts]
+    if any(map(_FORMULA.match, texts)):
+        texts = list(map(_as_text, texts))
+    return (tuple(record), tuple(ours), tuple(map(len, pieces))), texts
+
+
+def _columns(shape: Shape) -> list[Column]:
+    names = [(False, name) for name in shape[0]] + [(True, name) for name in shape[1]]
+    counts = zip(names, shape[2] or [1] * len(names), strict=True)
+    return [(*name, piece) for name, count in counts for piece in range(count)]
 
 
 def _heading(column: Column) -> str:
@@ -57,22 +73,36 @@ def _heading(column: Column) -> str:
     return _as_text(f"{name} (part {piece + 1})" if piece else name)
 
 
-def write_table(lines: IO[bytes], file: IO[bytes], separator: str, first: Sequence[str]) -> None:
-    seen: dict[Column, Any] = dict.fromkeys((False, name, 0) for name in first)
-    lines.seek(0)
-    for line in lines:
-        seen.update(_cells(line))
-        if len(seen) > _MOST_COLUMNS:
+class Table:
+    """Takes whole JSON lines. The header needs every record's keys, so the rows wait in `spool`."""
+
+    def __init__(self, spool: IO[bytes], first: Sequence[str]) -> None:
+        self._spool = spool
+        self._places: dict[Column, int] = {(False, name, 0): at for at, name in enumerate(first)}
+        self._places_of = lru_cache(maxsize=256)(self._place)
+
+    def write(self, lines: bytes) -> None:
+        for shape, texts in map(_cells, io.BytesIO(lines)):
+            self._spool.write(to_json([self._places_of(shape), texts]) + b"\n")
+
+    def _place(self, shape: Shape) -> list[int]:
+        found = [self._places.setdefault(column, len(self._places)) for column in _columns(shape)]
+        if len(self._places) > _MOST_COLUMNS:
             raise NewstagError(
                 f"A spreadsheet holds {_MOST_COLUMNS:,} columns. Write JSONL instead."
             )
-    columns = sorted(seen, key=lambda column: column[0])
-    # Excel reads UTF-8 only after a byte-order mark.
-    text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
-    try:
-        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
-        writer.writerows([map(_heading, columns)] if columns else [])
-        lines.seek(0)
-        writer.writerows(map(_cells(line).get, columns) for line in lines)
-    finally:
-        text.detach()
+        return found
+
+    def save(self, file: IO[bytes], separator: str) -> None:
+        columns = sorted(self._places, key=lambda column: column[0])
+        order = [self._places[column] for column in columns]
+        self._spool.seek(0)
+        rows = (dict(zip(*from_json(row), strict=True)) for row in self._spool)
+        # Excel reads UTF-8 only after a byte-order mark.
+        text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+        try:
+            writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+            writer.writerows([map(_heading, columns)] if columns else [])
+            writer.writerows(map(row.get, order) for row in rows)
+        finally:
+            text.detach()
