@@ -23,6 +23,8 @@ FEED_SIZES = {  # Large enough that starting up is a small part of each run.
     "MiniLM, fine-tuned": 20_000,
     "NLTK and pyenchant alone": 20_000,
 }
+# The short runs are repeated, and alternate so that a drift in the machine's speed hits both alike.
+IN_TURN = [*FEED_SIZES, *["fast", "fastText"] * 6]
 RATIOS = (
     ("default", "MiniLM, fine-tuned"),
     ("fast", "fastText"),
@@ -102,9 +104,13 @@ def main():
         args.work / "tagged.jsonl",
     )
     tag, accuracy, speed, rows = commands(args), {}, {}, []
-    for name, size in FEED_SIZES.items():
+    timings = {name: [] for name in FEED_SIZES}
+    for name in IN_TURN:
+        size = FEED_SIZES[name]
         feed = write_feed(args.work / f"feed-{size}.jsonl", feed_records(args.data, size))
-        timing = timed(tag[name](feed), repeats=3 if size == 1_000_000 else 1)
+        timings[name].append(timed(tag[name](feed)))
+    for name, size in FEED_SIZES.items():
+        timing = sorted(timings[name])[len(timings[name]) // 2]
         speed[name], quality = size / timing.seconds, ["", ""]
         if "NLTK" not in name:
             timed(tag[name](both), output)

@@ -50,7 +50,7 @@ class Ngram(Model):
 
     @property
     def batch_size(self) -> int:
-        return 3000
+        return 1500  # Few enough that their records stay in the CPU's cache.
 
     @cached_property
     def _table(self) -> NgramTable:
