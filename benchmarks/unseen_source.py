@@ -1,6 +1,6 @@
 """Accuracy on one publisher's stories, with and without that publisher in training.
 
-Retraining the transformer takes over an hour, so this uses the cheap stages, without a teacher.
+Retraining the transformer twice takes too long, so this uses the cheap stages, without a teacher.
 """
 
 from functools import partial

@@ -132,6 +132,37 @@ def test_values_that_parsers_mangle_are_kept(cli):
     assert row["newstag.label"] == "fundraising"
 
 
+def read_csv(path):
+    return list(csv.reader(io.StringIO(Path(path).read_text("utf-8-sig"), newline="")))
+
+
+def test_a_column_that_only_looks_like_ours_is_kept(cli):
+    Path("in.csv").write_text(f"title,newstag.note,newstag.label\n{RAISE},checked,old\n")
+    cli("tag", "in.csv", "-m", "fast", "-o", "out.csv")
+    row = dict(zip(*read_csv("out.csv"), strict=True))
+    assert (row["input.newstag.note"], row["newstag.label"]) == ("checked", "fundraising")
+
+
+@pytest.mark.parametrize("letter", ["a", "é", "\U0001f600", "\ud83d"], ids=ascii)
+def test_no_cell_is_too_long_for_excel(letter):
+    table, writer = io.BytesIO(), Table(io.BytesIO(), ())
+    writer.write(lines({"note": letter * 40_000}))
+    writer.save(table, ",")
+    _, cells = csv.reader(io.StringIO(table.getvalue().decode("utf-8-sig")))
+    assert max(len(cell.encode("utf-16-le")) // 2 for cell in cells) <= 32_767
+    assert "".join(cells).encode() == (letter * 40_000).encode(errors="backslashreplace")
+
+
+def test_a_table_with_no_rows_has_a_header(cli):
+    cli("tag", "-m", "fast", "--only", "m_and_a", "-o", "out.csv", stdin=lines(RAISE))
+    assert read_csv("out.csv") == [["newstag.label"]]
+
+
+def test_a_record_too_deep_for_a_table_fails_in_one_line(cli):
+    deep = f'{{"title":"{RAISE}","x":{"[" * 1010}{"]" * 1010}}}'.encode()
+    assert cli("tag", "-m", "fast", "-o", "out.csv", stdin=deep).failed_with("nested too deeply")
+
+
 RSS = f"""<?xml version="1.0"?><rss xmlns:media="http://search.yahoo.com/mrss/"><channel>
 <title>Ledger</title><item><media:title>A photo</media:title><title>{RAISE}</title></item>
 <item><title><![CDATA[{PURCHASE}]]></title><description>It&rsquo;s&nbsp;agreed</description></item>

@@ -27,6 +27,8 @@ def explain(error: BaseException) -> NewstagError | None:
         )
     if type(error).__name__ == "OutOfMemoryError":  # torch's, which is not imported here.
         return NewstagError("The GPU is out of memory. Use --device cpu, or a smaller encoder.")
+    if isinstance(error, RecursionError):
+        return NewstagError("A record is nested too deeply. Flatten it, or leave it out.")
     if isinstance(error, MemoryError):
         return NewstagError("Out of memory. Try a lower --jobs, or less data at once.")
     return None

@@ -47,7 +47,7 @@ SynopsisField = Annotated[
 ]
 LabelField = Annotated[str, Option(metavar="KEY", help="The true label's key or dotted path.")]
 Jobs = Annotated[
-    int | None, Option(min=1, max=256, metavar="N", help="Cores to use; all, if not given.")
+    int | None, Option(min=1, max=256, metavar="N", help="Cores to use; else all, up to 16.")
 ]
 Device = Annotated[
     Literal["auto", "cpu", "cuda"], Option(help="Where torch runs, if it is needed.")

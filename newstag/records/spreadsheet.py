@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import IO, Any
 
 from newstag.errors import NewstagError
@@ -14,6 +15,7 @@ from newstag.records.spans import members
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+(?:[.,]\d+)*(?:[eE][+-]?\d+)?%?")
+_LIKE_OURS = re.compile(rf"(?:input\.)*{RESULT_KEY}\.")
 _CELL_LIMIT = 32_000  # Excel breaks the row at a cell of over 32,767 characters.
 _MOST_COLUMNS = 16_384
 _ONE_SPELLING = frozenset([str, int, bool, type(None)])
@@ -47,14 +49,20 @@ def _as_written(line: bytes, record: dict[str, Any]) -> list[str]:
     return [v or "" if v is None or type(v) is str else written[k] for k, v in record.items()]
 
 
+def _pieces(text: str) -> list[str]:
+    """Excel counts an emoji as two characters, and half of one is written as six."""
+    size = len(text.encode("utf-16-le", "backslashreplace")) // 2
+    step = _CELL_LIMIT if size <= max(len(text), _CELL_LIMIT) else _CELL_LIMIT // 6
+    return [text[at : at + step] for at in range(0, len(text) or 1, step)]
+
+
 def _cells(line: bytes) -> tuple[Shape, list[str]]:
     record = from_json(line)
     ours = _flatten(f"{RESULT_KEY}.", record.pop(RESULT_KEY, {}), {})
     texts, pieces = [*_as_written(line, record), *ours.values()], []
     if len(line) > _CELL_LIMIT:
-        pieces = [range(0, len(text) or 1, _CELL_LIMIT) for text in texts]
-        pairs = zip(texts, pieces, strict=True)
-        texts = [text[at : at + _CELL_LIMIT] for text, starts in pairs for at in starts]
+        pieces = list(map(_pieces, texts))
+        texts = list(chain.from_iterable(pieces))
     if any(map(_FORMULA.match, texts)):
         texts = list(map(_as_text, texts))
     return (tuple(record), tuple(ours), tuple(map(len, pieces))), texts
@@ -68,7 +76,7 @@ def _columns(shape: Shape) -> list[Column]:
 
 def _heading(column: Column) -> str:
     ours, name, piece = column
-    if not ours and name.startswith(f"{RESULT_KEY}."):
+    if not ours and _LIKE_OURS.match(name):
         name = f"input.{name}"
     return _as_text(f"{name} (part {piece + 1})" if piece else name)
 
@@ -94,6 +102,8 @@ class Table:
         return found
 
     def save(self, file: IO[bytes], separator: str) -> None:
+        if not self._places:  # An empty file would not open as a table.
+            self._place(((), (f"{RESULT_KEY}.label",), ()))
         columns = sorted(self._places, key=lambda column: column[0])
         order = [self._places[column] for column in columns]
         self._spool.seek(0)
@@ -102,7 +112,7 @@ class Table:
         text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
         try:
             writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
-            writer.writerows([map(_heading, columns)] if columns else [])
+            writer.writerow(map(_heading, columns))
             writer.writerows(map(row.get, order) for row in rows)
         finally:
             text.detach()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,6 +14,11 @@ from newstag.records.lines import decode, read_jsonl
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS, _MOST_LINES = 50, 5_000
+# A new result replaces these. Any other column is the user's own, whatever its name starts with.
+_RESULT_COLUMN = re.compile(
+    rf"{RESULT_KEY}\.(?:scores\.|deal\.|(?:label|event|confidence|model|evidence|error|message|"
+    r"line|tokens|terms|pos|capitalized|english|domain)$)"
+)
 
 
 class _Lines(Iterator[str]):
@@ -88,7 +94,7 @@ def _rows(
 ) -> Iterator[tuple[int, bytes | Problem] | None]:
     separator, header, line = _find_header(lines, "\t" if tabs else _SEPARATORS, fields)
     names = _column_names(header)
-    ours = [name for name in names if name.startswith(f"{RESULT_KEY}.")]
+    ours = list(filter(_RESULT_COLUMN.match, names))
     reader = csv.reader(lines, delimiter=separator, strict=True)
     line += 1
     lines.row.clear()
