@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from statistics import median_high
 
 import numpy as np
 import orjson
@@ -110,7 +111,7 @@ def main():
         feed = write_feed(args.work / f"feed-{size}.jsonl", feed_records(args.data, size))
         timings[name].append(timed(tag[name](feed)))
     for name, size in FEED_SIZES.items():
-        timing = sorted(timings[name])[len(timings[name]) // 2]
+        timing = median_high(timings[name])
         speed[name], quality = size / timing.seconds, ["", ""]
         if "NLTK" not in name:
             timed(tag[name](both), output)

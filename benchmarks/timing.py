@@ -6,6 +6,7 @@ import sys
 import time
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median_high
 from typing import NamedTuple
 
 import orjson
@@ -53,4 +54,4 @@ def timed(command, output=os.devnull, repeats=1) -> Timing:
         timings.append(Timing(seconds, int(os.read(peak, 99)) // 1024))
         os.close(peak)
         os.close(reported)
-    return sorted(timings)[len(timings) // 2]
+    return median_high(timings)

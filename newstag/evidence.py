@@ -12,7 +12,7 @@ from newstag.features.tokens import chunks
 _WORDS_READ = 64  # Of the lead, and of the rest.
 _WORDS_SHOWN = 5
 _PUNCTUATION = string.punctuation.replace("$", "").replace("%", "") + "‘’“”–—…"
-# A third of all words, which cost as much to try as any other and would tell a reader nothing.
+# As evidence, these would tell a reader nothing.
 _FUNCTION_WORDS = frozenset(
     """a an and are as at be been but by for from had has have he her his in is it its of on or our
     said she than that the their they this to was we were which who will with""".split()  # noqa: SIM905

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import orjson
 
+from newstag.features.cleaning import single_spaced
 from newstag.labels import LABEL_OF_EVENT
 
 LABELS = Path(__file__).parent / "labels"
@@ -46,7 +47,7 @@ def deal_records(data: Path) -> list[dict]:
 
 def _at_offsets(row: dict, field: str) -> list[str]:
     """Real news is not ours to keep: its names and sums are offsets into single-spaced text."""
-    text = " ".join(f"{row['headline']} {row['synopsis']}".split())
+    text = single_spaced(f"{row['headline']} {row['synopsis']}")
     return [text[slice(*map(int, span.split("-")))] for span in row[field].split()]
 
 

@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import json
 import os
 import re
@@ -43,6 +45,10 @@ def lines(*records):
 
 def read_lines(data):
     return [json.loads(line) for line in data.split(b"\n") if line]
+
+
+def read_csv(path):
+    return list(csv.reader(io.StringIO(Path(path).read_text("utf-8-sig"), newline="")))
 
 
 @dataclass

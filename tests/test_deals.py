@@ -1,10 +1,7 @@
-import csv
-import io
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
 import pytest
-from conftest import FEED, LABELLED, OTHER, PURCHASE, RAISE, lines
+from conftest import FEED, LABELLED, OTHER, PURCHASE, RAISE, lines, read_csv
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -249,9 +246,7 @@ def test_doubtful_edited_and_failed_results_do_not_spoil_the_sheet(cli):
 
 def test_a_sheet_has_its_columns_even_on_a_day_without_deals(cli):
     assert cli("deals", "-o", "morning.csv", stdin=lines(OTHER)).status == 0
-    assert list(csv.reader(io.StringIO(Path("morning.csv").read_text("utf-8-sig")))) == [
-        list(COLUMNS)
-    ]
+    assert read_csv("morning.csv") == [list(COLUMNS)]
 
 
 def test_an_extractor_can_be_trained_and_used(cli):

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import pytest
-from conftest import OTHER, PURCHASE, RAISE, lines, read_lines
+from conftest import OTHER, PURCHASE, RAISE, lines, read_csv, read_lines
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -130,10 +130,6 @@ def test_values_that_parsers_mangle_are_kept(cli):
     (row,) = csv.DictReader(io.StringIO(Path("out.csv").read_text("utf-8-sig")))
     assert (row["id"], row["px"], row["x"]) == (str(2**128 - 1), "2.50", "NaN")
     assert row["newstag.label"] == "fundraising"
-
-
-def read_csv(path):
-    return list(csv.reader(io.StringIO(Path(path).read_text("utf-8-sig"), newline="")))
 
 
 def test_a_column_that_only_looks_like_ours_is_kept(cli):

@@ -16,6 +16,7 @@ from newstag.dataset import Dataset
 from newstag.evaluation.evaluator import predict
 from newstag.features.stories import Stories
 from newstag.labels import canonical
+from newstag.training.card import verdict
 from newstag.training.choosing import plan_candidates
 from newstag.training.plan import Plan
 from newstag.training.trainer import train
@@ -177,7 +178,9 @@ def test_with_no_options_it_says_what_it_chose_and_the_card_goes_straight_there(
 def test_the_best_of_several_candidates_wins(sample, tmp_path, tiny_encoder, monkeypatch):
     for module in ("training.choosing", "architectures.transformer"):
         monkeypatch.setattr(f"newstag.{module}.DEFAULT_ENCODER", tiny_encoder)
-    facts = train(Dataset.of(sample.records * 2), tmp_path / "m", Plan()).manifest["training"]
+    bundle = train(Dataset.of(sample.records * 2), tmp_path / "m", Plan())
+    facts = bundle.manifest["training"]
+    assert sum(line.startswith("Tried") for line in verdict(bundle)) == 3
     assert len(facts["tried"]) == 3 and facts["calibrated"]
     assert facts["tried"][facts["chose"]] > min(facts["tried"].values())
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from newstag.architectures import open_model
 from newstag.architectures.base import Job
+from newstag.architectures.cascade import CascadeSettings
 from newstag.architectures.english import freeze_english
 from newstag.architectures.splits import hold_out
 from newstag.architectures.vocabulary import WordVectors
@@ -46,10 +47,8 @@ def train(data: Dataset, folder: Path, plan: Plan, progress: Progress | None = N
     with writing(folder, plan.force) as scratch, tempfile.TemporaryDirectory() as tables:
         settings, part_settings = plan.parsed_settings()
         sources = [open_model(Bundle.open(source), plan.device) for source in plan.sources]
-        if plan.arch == "cascade" and sources:
-            settings = settings.parse(
-                asdict(settings) | {"stages": ",".join(model.bundle.name for model in sources)}
-            )
+        if isinstance(settings, CascadeSettings) and sources:  # So that the card names them.
+            settings = replace(settings, stages=",".join(model.bundle.name for model in sources))
         classes = choose_classes(data, plan, sources, progress)
         job = Job(
             scratch,
